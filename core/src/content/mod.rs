@@ -1,0 +1,70 @@
+//! What frames hold: one file for each kind, with both directions together.
+
+mod block;
+mod chunk;
+mod header;
+mod stream;
+
+pub use block::{Block, Chunks};
+pub use chunk::{Chunk, Levels, Strings};
+pub(crate) use chunk::{DEFLATED, LevelsMode, VERBATIM};
+pub use header::{Header, Identity, VERSION};
+pub use stream::StreamSchema;
+
+use crate::coding;
+use crate::frame::Kind;
+use crate::limits::MAX_DECODED_LEN;
+use crate::schema::SchemaError;
+
+/// Why an intact frame cannot be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(all(feature = "defmt", target_os = "none"), derive(defmt::Format))]
+pub enum ContentError {
+    /// The log was written in a later format.
+    #[error("the log is in format {0}, and this siltlog reads format {VERSION}: upgrade siltlog")]
+    Version(u32),
+    /// A frame that may not be skipped is of a kind from a later version.
+    #[error("the log has a frame of kind {:#04x}, which needs a newer siltlog", .0.0)]
+    UnknownKind(Kind),
+    /// The header names a feature that this version lacks; see [`Header::required_feature`].
+    #[error("the log requires a feature that needs a newer siltlog")]
+    UnknownFeature,
+    /// A block claims to be larger than any writer makes one.
+    #[error("the block would decode to more than the limit of {MAX_DECODED_LEN} bytes")]
+    TooLarge,
+    /// The frame's schema is not valid.
+    #[error(transparent)]
+    Schema(#[from] SchemaError),
+    /// The frame's bytes break a rule of the format.
+    #[error(transparent)]
+    Coding(#[from] coding::Error),
+}
+
+/// The body of a frame, parsed.
+#[derive(Clone, Copy, Debug)]
+pub enum Content<'a> {
+    /// The log's identity and metadata.
+    Header(Header<'a>),
+    /// A stream's name and schema.
+    Schema(StreamSchema<'a>),
+    /// Rows.
+    Block(Block<'a>),
+    /// The log was finished here.
+    Tail,
+    /// A frame from a later version that may be skipped.
+    Unknown,
+}
+
+impl<'a> Content<'a> {
+    /// Parses the body of a frame of this kind.
+    pub fn parse(kind: Kind, body: &'a [u8]) -> Result<Self, ContentError> {
+        Ok(match kind {
+            Kind::HEADER => Self::Header(Header::parse(body)?),
+            Kind::SCHEMA => Self::Schema(StreamSchema::parse(body)?),
+            Kind::BLOCK | Kind::ROW => Self::Block(Block::parse(kind, body)?),
+            Kind::TAIL => Self::Tail,
+            _ if kind.is_optional() => Self::Unknown,
+            _ => return Err(ContentError::UnknownKind(kind)),
+        })
+    }
+}

@@ -1,0 +1,19 @@
+//! The limits of the format. Writers stay within them, and readers check them before taking memory.
+
+/// The most bytes that a frame stores after its length.
+pub const MAX_FRAME_LEN: usize = 128 << 20;
+
+/// The most bytes that a block decodes to: each entry at its type's size, plus all text and bytes.
+pub const MAX_DECODED_LEN: usize = 64 << 20;
+
+/// The most leaf columns in a schema. Each element of a fixed array is a column.
+pub const MAX_COLUMNS: usize = 4096;
+
+/// How deep structs, arrays and lists may nest, the record itself included.
+pub const MAX_DEPTH: usize = 16;
+
+/// The most lists and optional fields on the path to a column.
+pub const MAX_LEVEL: u8 = 15;
+
+/// The most bytes in the name of a device.
+pub const MAX_DEVICE_LEN: usize = 64;

@@ -1,0 +1,168 @@
+//! The leaf interface: how rows become entries of columns, and entries become rows.
+//!
+//! The derive, run-time [`Value`]s and Arrow all go through [`Leaves`]. None of them computes a
+//! level itself: [`Place`] does.
+
+mod read;
+mod types;
+mod value;
+
+pub use read::{Entries, FromLeaves, RowError};
+pub use value::Value;
+
+use crate::coding::numeric::Number;
+use crate::schema::{Field, Schema};
+
+/// Where in a row a value stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Place {
+    /// The first column of the value.
+    pub column: usize,
+    /// How many optional fields and lists around the value are known to hold something.
+    pub definition: u8,
+    /// The depth of the list that the value starts a further element of, or zero.
+    pub repetition: u8,
+    lists: u8,
+}
+
+impl Place {
+    /// The row itself.
+    pub const ROW: Self = Self { column: 0, definition: 0, repetition: 0, lists: 0 };
+
+    /// The field that starts `columns` columns further on.
+    #[inline(always)]
+    pub const fn skip(self, columns: usize) -> Self {
+        Self { column: self.column + columns, ..self }
+    }
+
+    /// Inside an optional field that is not null.
+    #[inline(always)]
+    pub const fn present(self) -> Self {
+        Self { definition: self.definition.saturating_add(1), ..self }
+    }
+
+    /// An element of the list that stands here.
+    #[inline(always)]
+    pub const fn element(self, index: usize) -> Self {
+        let lists = self.lists.saturating_add(1);
+        Self {
+            repetition: if index == 0 { self.repetition } else { lists },
+            lists,
+            ..self.present()
+        }
+    }
+}
+
+/// Takes the entries of a row, in the order of a walk through its fields.
+pub trait Leaves {
+    /// A number.
+    fn number<T: Number>(&mut self, at: Place, value: T);
+
+    /// A string.
+    fn text(&mut self, at: Place, value: &str);
+
+    /// Bytes.
+    fn bytes(&mut self, at: Place, value: &[u8]);
+
+    /// A null or an empty list, which has this many columns under it.
+    fn absent(&mut self, at: Place, columns: usize);
+}
+
+/// A value that can hand its leaves over. A push walks a row twice, first to measure and check it,
+/// and both walks must give the same entries.
+pub trait Shred {
+    /// Whether the value has one entry in each column, and no strings.
+    #[doc(hidden)]
+    const FIXED: bool = false;
+
+    /// Gives the value's entries to `leaves`.
+    fn shred(&self, at: Place, leaves: &mut impl Leaves);
+}
+
+/// A type that can be a field of a record.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a field of a siltlog record",
+    note = "fields may be bool, u8 to u64, i8 to i64, f32, f64, strings, slices, arrays, `Option`, `heapless::Vec`, or a type with `#[derive(Record)]`",
+    note = "for `usize`, `char` or `u128`, store a fixed-width integer instead"
+)]
+pub trait FieldType: Shred {
+    /// The type as a field with no name.
+    const FIELD: Field<'static>;
+
+    /// The number of its leaf columns.
+    const COLUMNS: usize = Self::FIELD.columns();
+
+    /// A slice of this type as a field: a list, except that a slice of `u8` is bytes.
+    #[doc(hidden)]
+    const SLICE: Field<'static> = Field::list("", &Self::FIELD);
+
+    #[doc(hidden)]
+    #[inline]
+    fn shred_slice(elements: &[Self], at: Place, leaves: &mut impl Leaves)
+    where
+        Self: Sized,
+    {
+        if elements.is_empty() {
+            leaves.absent(at, Self::COLUMNS);
+        }
+        for (index, element) in elements.iter().enumerate() {
+            element.shred(at.element(index), leaves);
+        }
+    }
+}
+
+/// A struct whose values are the rows of a stream. Get it with `#[derive(Record)]`.
+#[diagnostic::on_unimplemented(note = "add `#[derive(Record)]` to `{Self}`")]
+pub trait Record: FieldType {
+    /// The schema, built at compile time.
+    const SCHEMA: Schema<'static>;
+}
+
+/// The type of row of a stream whose schema was built at run time.
+#[derive(Clone, Copy, Debug)]
+pub enum Dynamic {}
+
+/// A row that a stream of `T` takes: a `T`, whatever its lifetimes, or for a [`Dynamic`] stream
+/// anything that can be checked against the schema.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a row of a stream of `{T}`")]
+pub trait Row<T>: Shred {
+    /// Whether the row is known to fit the stream at a fixed cost, so that it need not be measured.
+    #[doc(hidden)]
+    const TRUSTED: bool = false;
+}
+
+impl<R: Shred + ?Sized> Row<Dynamic> for R {}
+
+impl<'a> Field<'a> {
+    /// The field that holds a `T`.
+    pub const fn of<T: FieldType + ?Sized>(name: &'a str) -> Self {
+        T::FIELD.named(name)
+    }
+}
+
+/// What the derive expands to. Errors surface at compile time.
+#[doc(hidden)]
+pub mod derived {
+    use crate::schema::{Field, Schema, SchemaError};
+
+    pub const fn encode<const LEN: usize>(fields: &[Field]) -> [u8; LEN] {
+        let mut bytes = [0; LEN];
+        match Schema::build(fields, &mut bytes) {
+            Ok(_) => bytes,
+            Err(SchemaError::Empty) => panic!("a struct needs a field, and an array an element"),
+            Err(SchemaError::TooWide) => panic!(
+                "too many columns: each element of an array is one, so log long arrays as slices"
+            ),
+            Err(SchemaError::TooDeep) => {
+                panic!("the record nests too deep: see `siltlog_core::limits`")
+            }
+            Err(_) => {
+                panic!("`time` needs a number field, and `scale` a finite value that is not zero")
+            }
+        }
+    }
+
+    pub const fn schema(bytes: &[u8]) -> Schema<'_> {
+        Schema::checked_before(bytes)
+    }
+}

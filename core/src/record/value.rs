@@ -1,0 +1,56 @@
+//! Rows of schemas that are built at run time.
+
+use super::{Leaves, Place, Shred};
+
+/// One column's value. A slice of them is a row of a schema that has no lists, and no optional
+/// field within another; for rows that do, implement [`Shred`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum Value<'a> {
+    Null,
+    Bool(bool),
+    U8(u8),
+    I8(i8),
+    U16(u16),
+    I16(i16),
+    U32(u32),
+    I32(i32),
+    F32(f32),
+    U64(u64),
+    I64(i64),
+    F64(f64),
+    Text(&'a str),
+    Bytes(&'a [u8]),
+}
+
+impl Shred for [Value<'_>] {
+    #[inline]
+    fn shred(&self, at: Place, leaves: &mut impl Leaves) {
+        for (column, value) in self.iter().enumerate() {
+            let at = at.skip(column);
+            match *value {
+                Value::Null => leaves.absent(at, 1),
+                Value::Bool(value) => leaves.number(at, value),
+                Value::U8(value) => leaves.number(at, value),
+                Value::I8(value) => leaves.number(at, value),
+                Value::U16(value) => leaves.number(at, value),
+                Value::I16(value) => leaves.number(at, value),
+                Value::U32(value) => leaves.number(at, value),
+                Value::I32(value) => leaves.number(at, value),
+                Value::F32(value) => leaves.number(at, value),
+                Value::U64(value) => leaves.number(at, value),
+                Value::I64(value) => leaves.number(at, value),
+                Value::F64(value) => leaves.number(at, value),
+                Value::Text(value) => leaves.text(at, value),
+                Value::Bytes(value) => leaves.bytes(at, value),
+            }
+        }
+    }
+}
+
+impl<const N: usize> Shred for [Value<'_>; N] {
+    #[inline]
+    fn shred(&self, at: Place, leaves: &mut impl Leaves) {
+        self.as_slice().shred(at, leaves);
+    }
+}

@@ -1,0 +1,60 @@
+//! What can go wrong in a writer.
+
+use crate::limits::MAX_DEVICE_LEN;
+
+/// Why a writer refused something. Except after `Broken`, the log is as it was.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(all(feature = "defmt", target_os = "none"), derive(defmt::Format))]
+pub enum WriteError {
+    /// There is no room now; there will be after a drain.
+    #[error("the writer's buffer is full: drain it, then try again")]
+    Full,
+    /// The header, the stream or the row would not fit even if the buffer were drained.
+    #[error("the writer's buffer is too small: it needs at least {more} more bytes")]
+    BufferTooSmall {
+        /// How many more bytes the buffer needs, at the least.
+        more: usize,
+    },
+    /// No buffer would hold this row.
+    #[error("the row is larger than the limit of {} MiB", super::sizes::MAX_ROW_COST >> 20)]
+    RowTooLarge,
+    /// The row does not fit its stream's schema.
+    #[error("the row does not match the schema at column {column}")]
+    Mismatch {
+        /// The first column with a wrong, extra or missing entry.
+        column: usize,
+    },
+    /// The writer has no place for another stream.
+    #[error("the writer has no room for more streams or columns: see `Writer::with_streams`")]
+    TooManyStreams,
+    /// A stream's name must be new, and from 1 to 255 bytes long.
+    #[error("a stream's name must differ from the others and be 1 to 255 bytes long")]
+    StreamName,
+    /// The stream belongs to another writer.
+    #[error("the stream belongs to another writer")]
+    ForeignStream,
+    /// The device's name is too long, or the alignment is not a power of two.
+    #[error(
+        "a device's name may be {MAX_DEVICE_LEN} bytes long, and the alignment must be a power of two"
+    )]
+    Config,
+    /// A push was cut short by a panic, or its row changed between the two walks. What was
+    /// written before is intact, but the writer writes no more.
+    #[error("an earlier push did not complete, so the writer has stopped")]
+    Broken,
+}
+
+/// Why writing to a medium failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(all(feature = "defmt", target_os = "none"), derive(defmt::Format))]
+pub enum IoError<E> {
+    /// The writer refused.
+    #[error(transparent)]
+    Writer(#[from] WriteError),
+    /// The medium failed.
+    #[error("the medium failed: {0}")]
+    Medium(E),
+    /// The medium took no bytes and gave no error.
+    #[error("the medium takes no more bytes")]
+    WriteZero,
+}

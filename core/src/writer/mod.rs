@@ -1,0 +1,200 @@
+//! Writing a log.
+//!
+//! A [`Writer`] has two halves. The [`Recorder`] codes rows and seals them into blocks, with no
+//! I/O. The [`Outbox`] offers the log's bytes to a medium until they are acknowledged.
+//! [`Writer::drain`] and [`Writer::commit`] run both against an [`embedded_io::Write`]; for DMA or
+//! async I/O, [`split`](Writer::split) them.
+
+mod codecs;
+mod columns;
+mod emitter;
+mod error;
+mod measure;
+mod memory;
+mod outbox;
+mod pool;
+mod recorder;
+mod seal;
+mod sizes;
+mod store;
+mod strings;
+
+pub use error::{IoError, WriteError};
+#[cfg(feature = "alloc")]
+pub use memory::Owned;
+pub use memory::{Lent, Memory};
+pub use outbox::Outbox;
+pub use recorder::{Recorder, Stream};
+pub use sizes::{WRITER_LEN, least_buffer};
+
+use embedded_io::Write;
+
+use crate::content::Identity;
+use crate::record::{Dynamic, Record, Row};
+use crate::schema::Schema;
+
+/// How a log starts. An [`Identity`] converts to one with the defaults.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Config<'a> {
+    /// Which log this is.
+    pub identity: Identity<'a>,
+    /// Which run of the firmware this is, if it counts them. Default: 0.
+    pub boot: u32,
+    /// Keys and values for the header, such as the firmware's version.
+    pub metadata: &'a [(&'a str, &'a str)],
+    /// A block is sealed when it holds this many bytes, or when the buffer is 7/8 full. Set it to
+    /// half the buffer or less to ride out a medium that stalls. Default: 256 KiB.
+    pub block_len: usize,
+    /// A commit pads the log to a multiple of this, a power of two. Default: 1.
+    pub alignment: usize,
+}
+
+impl<'a> Config<'a> {
+    /// The defaults.
+    pub const fn new(identity: Identity<'a>) -> Self {
+        Self { identity, boot: 0, metadata: &[], block_len: 256 << 10, alignment: 1 }
+    }
+}
+
+impl<'a> From<Identity<'a>> for Config<'a> {
+    fn from(identity: Identity<'a>) -> Self {
+        Self::new(identity)
+    }
+}
+
+/// Writes a log of several streams.
+///
+/// Dropping a writer writes nothing: [`commit`](Self::commit) or [`finish`](Self::finish) first.
+pub struct Writer<M: Memory> {
+    recorder: Recorder<M>,
+    outbox: Outbox<M::Window>,
+}
+
+impl<'a> Writer<Lent<'a>> {
+    /// A writer of up to four streams, which share `buffer`. See [`least_buffer`] for its size.
+    pub fn new<'c>(
+        buffer: &'a mut [u8],
+        config: impl Into<Config<'c>>,
+    ) -> Result<Self, WriteError> {
+        Writer::with_streams(buffer, config)
+    }
+
+    /// A writer of up to `STREAMS` streams.
+    pub fn with_streams<'c, const STREAMS: usize>(
+        buffer: &'a mut [u8],
+        config: impl Into<Config<'c>>,
+    ) -> Result<Writer<Lent<'a, STREAMS>>, WriteError> {
+        Writer::with_memory(Lent::new(buffer), &config.into())
+    }
+}
+
+#[cfg(feature = "alloc")]
+impl<K: crate::frame::FrameKernels> Writer<Owned<K>> {
+    /// A writer of any number of streams, with a buffer of `len` bytes on the heap. It writes the
+    /// same bytes as one that is lent such a buffer, for the same planner.
+    pub fn owned<'c>(
+        len: usize,
+        kernels: K,
+        planner: crate::coding::numeric::Planner,
+        config: impl Into<Config<'c>>,
+    ) -> Result<Self, WriteError> {
+        Self::with_memory(Owned::new(len, kernels, planner), &config.into())
+    }
+}
+
+impl<M: Memory> Writer<M> {
+    #[inline]
+    fn with_memory((memory, window): (M, M::Window), config: &Config) -> Result<Self, WriteError> {
+        Ok(Self { recorder: Recorder::new(memory, config)?, outbox: Outbox::new(window) })
+    }
+
+    /// Adds a stream whose rows are `T`.
+    #[inline]
+    pub fn stream<'s, T: Record>(&mut self, name: &'s str) -> Result<Stream<T>, WriteError>
+    where
+        M::Bytes: From<&'s [u8]>,
+    {
+        self.recorder.stream::<T>(name)
+    }
+
+    /// Adds a stream whose schema was built at run time. This links the coding of every type.
+    pub fn dynamic_stream<'s>(
+        &mut self,
+        name: &'s str,
+        schema: Schema<'s>,
+    ) -> Result<Stream<Dynamic>, WriteError>
+    where
+        M::Bytes: From<&'s [u8]>,
+    {
+        self.recorder.dynamic_stream(name, schema)
+    }
+
+    /// Takes a row, with no I/O. A row that is refused leaves the log as it was.
+    #[inline]
+    pub fn push<T, R: Row<T> + ?Sized>(
+        &mut self,
+        stream: Stream<T>,
+        row: &R,
+    ) -> Result<(), WriteError> {
+        self.recorder.push(stream, row)
+    }
+
+    /// Drains, then pushes a row, making room for it if need be. After an error the row is not in
+    /// the log, and the call can be retried.
+    #[inline]
+    pub fn write<T, R: Row<T> + ?Sized, W: Write>(
+        &mut self,
+        stream: Stream<T>,
+        row: &R,
+        medium: &mut W,
+    ) -> Result<(), IoError<W::Error>> {
+        loop {
+            self.drain(medium)?;
+            match self.push(stream, row) {
+                Err(WriteError::Full) => {}
+                pushed => return Ok(pushed?),
+            }
+        }
+    }
+
+    /// Writes the blocks that are ready. After an error nothing is lost, and it can be retried.
+    #[inline]
+    pub fn drain<W: Write>(&mut self, medium: &mut W) -> Result<(), IoError<W::Error>> {
+        if self.recorder.has_output() || self.outbox.has_output() {
+            self.drain_now(medium)
+        } else {
+            Ok(())
+        }
+    }
+
+    #[inline(never)]
+    fn drain_now<W: Write>(&mut self, medium: &mut W) -> Result<(), IoError<W::Error>> {
+        while self.outbox.refill(&mut self.recorder)? {
+            match medium.write(self.outbox.offer()).map_err(IoError::Medium)? {
+                0 => return Err(IoError::WriteZero),
+                written => self.outbox.acknowledge(written),
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes every row pushed so far and flushes the medium. It can be retried.
+    pub fn commit<W: Write>(&mut self, medium: &mut W) -> Result<(), IoError<W::Error>> {
+        self.recorder.seal()?;
+        self.drain(medium)?;
+        medium.flush().map_err(IoError::Medium)
+    }
+
+    /// Commits, and marks the log as finished. A log is whole without the mark, but with it a
+    /// reader knows that nothing was cut off the end.
+    pub fn finish<W: Write>(&mut self, medium: &mut W) -> Result<(), IoError<W::Error>> {
+        self.recorder.finish()?;
+        self.commit(medium)
+    }
+
+    /// The two halves, so that rows can be pushed while the outbox's bytes are being written.
+    pub fn split(&mut self) -> (&mut Recorder<M>, &mut Outbox<M::Window>) {
+        (&mut self.recorder, &mut self.outbox)
+    }
+}

@@ -1,0 +1,240 @@
+//! Values as text: alone for a cell, or as JSON.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::*;
+use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, RecordBatch, StringArray};
+use arrow_schema::{DataType, Field, Fields};
+
+type WriteNumber<'a> = Box<dyn Fn(usize, &mut Vec<u8>) + 'a>;
+
+/// An array with its type looked up once.
+pub struct Cells<'a> {
+    array: Option<&'a dyn Array>,
+    data: Data<'a>,
+}
+
+enum Data<'a> {
+    Bool(&'a BooleanArray),
+    Integer(WriteNumber<'a>),
+    Float(WriteNumber<'a>),
+    Text(&'a StringArray),
+    Bytes(&'a BinaryArray),
+    /// Each field after its name, as JSON spells that.
+    Struct(Vec<(String, Cells<'a>)>),
+    Array(usize, Box<Cells<'a>>),
+    List(&'a [i32], Box<Cells<'a>>),
+}
+
+/// A column of a flat layout, in which each field of a struct and element of an array has its own.
+pub struct Flat<'a> {
+    cells: &'a Cells<'a>,
+    /// The structs and arrays around it, each with the stride and offset of its rows.
+    around: Vec<(&'a Cells<'a>, usize, usize)>,
+}
+
+/// The heading of a flat column.
+pub struct Heading {
+    pub name: String,
+    pub unit: Option<String>,
+    pub numeric: bool,
+}
+
+/// What a cell holds, which decides how it has to be quoted.
+#[derive(PartialEq)]
+pub enum Kind {
+    Null,
+    /// Digits and the like, which are safe everywhere.
+    Bare,
+    Text,
+}
+
+impl<'a> Cells<'a> {
+    pub fn of_batch(batch: &'a RecordBatch) -> Self {
+        Self { array: None, data: Self::fields(batch.schema_ref().fields(), batch.columns()) }
+    }
+
+    fn fields(fields: &Fields, arrays: &'a [ArrayRef]) -> Data<'a> {
+        let key = |field: &Field| format!("{}:", serde_json::Value::from(field.name().as_str()));
+        Data::Struct(
+            fields
+                .iter()
+                .zip(arrays)
+                .map(|(field, array)| (key(field), Self::new(array)))
+                .collect(),
+        )
+    }
+
+    fn new(array: &'a ArrayRef) -> Self {
+        macro_rules! number {
+            ($kind:ident, $formatter:ty, $type:ty) => {{
+                let values = array.as_primitive::<$type>().values();
+                Data::$kind(Box::new(move |row, out| {
+                    out.extend_from_slice(<$formatter>::new().format(values[row]).as_bytes())
+                }))
+            }};
+        }
+        let data = match array.data_type() {
+            DataType::Boolean => Data::Bool(array.as_boolean()),
+            DataType::UInt8 => number!(Integer, itoa::Buffer, UInt8Type),
+            DataType::Int8 => number!(Integer, itoa::Buffer, Int8Type),
+            DataType::UInt16 => number!(Integer, itoa::Buffer, UInt16Type),
+            DataType::Int16 => number!(Integer, itoa::Buffer, Int16Type),
+            DataType::UInt32 => number!(Integer, itoa::Buffer, UInt32Type),
+            DataType::Int32 => number!(Integer, itoa::Buffer, Int32Type),
+            DataType::UInt64 => number!(Integer, itoa::Buffer, UInt64Type),
+            DataType::Int64 => number!(Integer, itoa::Buffer, Int64Type),
+            DataType::Float32 => number!(Float, zmij::Buffer, Float32Type),
+            DataType::Float64 => number!(Float, zmij::Buffer, Float64Type),
+            DataType::Utf8 => Data::Text(array.as_string()),
+            DataType::Binary => Data::Bytes(array.as_binary()),
+            DataType::Struct(fields) => Self::fields(fields, array.as_struct().columns()),
+            DataType::FixedSizeList(_, len) => {
+                Data::Array(*len as usize, Box::new(Self::new(array.as_fixed_size_list().values())))
+            }
+            DataType::List(_) => Data::List(
+                array.as_list::<i32>().offsets(),
+                Box::new(Self::new(array.as_list::<i32>().values())),
+            ),
+            other => unreachable!("a log is never read as {other}"),
+        };
+        Self { array: (array.null_count() > 0).then_some(array.as_ref()), data }
+    }
+
+    #[inline]
+    fn is_null(&self, row: usize) -> bool {
+        self.array.is_some_and(|array| array.is_null(row))
+    }
+
+    /// Appends a value as it stands alone in a cell. Lists are JSON.
+    #[inline]
+    fn cell(&self, row: usize, out: &mut Vec<u8>) -> Kind {
+        match &self.data {
+            _ if self.is_null(row) => return Kind::Null,
+            Data::Bool(values) => {
+                out.extend_from_slice(if values.value(row) { b"true" } else { b"false" })
+            }
+            Data::Integer(write) => write(row, out),
+            Data::Float(write) => {
+                write(row, out);
+                out.truncate(out.strip_suffix(b".0").unwrap_or(out).len());
+            }
+            Data::Bytes(values) => {
+                let (start, bytes) = (out.len(), values.value(row));
+                out.resize(start + 2 * bytes.len(), 0);
+                hex::encode_to_slice(bytes, &mut out[start..]).expect("two digits for each byte");
+            }
+            Data::Text(values) => {
+                out.extend_from_slice(values.value(row).as_bytes());
+                return Kind::Text;
+            }
+            Data::Struct(_) | Data::Array(..) | Data::List(..) => {
+                self.json(row, out);
+                return Kind::Text;
+            }
+        }
+        Kind::Bare
+    }
+
+    /// Appends a value as JSON. That has no NaN or infinity, so those become strings.
+    pub fn json(&self, row: usize, out: &mut Vec<u8>) {
+        let start = out.len();
+        let (elements, element) = match &self.data {
+            _ if self.is_null(row) => return out.extend_from_slice(b"null"),
+            Data::Bool(_) | Data::Integer(_) => return drop(self.cell(row, out)),
+            Data::Float(write) => {
+                write(row, out);
+                return if out.last().is_some_and(u8::is_ascii_alphabetic) {
+                    quote_from(start, out)
+                };
+            }
+            Data::Bytes(_) => {
+                self.cell(row, out);
+                return quote_from(start, out);
+            }
+            Data::Text(values) => {
+                return serde_json::to_writer(out, values.value(row))
+                    .expect("a vector takes any bytes");
+            }
+            Data::Struct(fields) => {
+                for (index, (key, field)) in fields.iter().enumerate() {
+                    out.push(if index == 0 { b'{' } else { b',' });
+                    out.extend_from_slice(key.as_bytes());
+                    field.json(row, out);
+                }
+                return out.push(b'}');
+            }
+            Data::Array(len, element) => (row * len..(row + 1) * len, element),
+            Data::List(offsets, element) => {
+                (offsets[row] as usize..offsets[row + 1] as usize, element)
+            }
+        };
+        out.push(b'[');
+        for index in elements.clone() {
+            out.extend((index > elements.start).then_some(b','));
+            element.json(index, out);
+        }
+        out.push(b']');
+    }
+
+    /// The flat columns, in the order of [`headings`].
+    pub fn flatten(&'a self) -> Vec<Flat<'a>> {
+        let children: Vec<_> = match &self.data {
+            Data::Struct(fields) => fields.iter().map(|(_, field)| (field, 1, 0)).collect(),
+            Data::Array(len, element) => (0..*len).map(|index| (&**element, *len, index)).collect(),
+            _ => return vec![Flat { cells: self, around: Vec::new() }],
+        };
+        let mut all = Vec::new();
+        for (child, stride, offset) in children {
+            for mut flat in child.flatten() {
+                if self.array.is_some() || stride > 1 {
+                    flat.around.insert(0, (self, stride, offset));
+                }
+                all.push(flat);
+            }
+        }
+        all
+    }
+}
+
+fn quote_from(start: usize, out: &mut Vec<u8>) {
+    out.insert(start, b'"');
+    out.push(b'"');
+}
+
+impl Flat<'_> {
+    /// Appends the text of a row's cell.
+    #[inline]
+    pub fn cell(&self, mut row: usize, out: &mut Vec<u8>) -> Kind {
+        for (parent, stride, offset) in &self.around {
+            if parent.is_null(row) {
+                return Kind::Null;
+            }
+            row = row * stride + offset;
+        }
+        self.cells.cell(row, out)
+    }
+}
+
+/// The headings of the flat columns, such as `accel[2]` or `fix.latitude`.
+pub fn headings(fields: &Fields) -> Vec<Heading> {
+    fn add(name: String, field: &Field, unit: Option<&String>, all: &mut Vec<Heading>) {
+        let metadata = field.metadata();
+        // A unit is that of the scaled value, and it is the stored one that is shown.
+        let own = metadata
+            .get(siltlog::arrow::UNIT)
+            .filter(|_| !metadata.contains_key(siltlog::arrow::SCALE));
+        let unit = own.or(metadata.get(siltlog::arrow::TIME_UNIT)).or(unit);
+        match field.data_type() {
+            DataType::Struct(fields) => fields
+                .iter()
+                .for_each(|field| add(format!("{name}.{}", field.name()), field, unit, all)),
+            DataType::FixedSizeList(field, len) => {
+                (0..*len).for_each(|index| add(format!("{name}[{index}]"), field, unit, all))
+            }
+            other => all.push(Heading { name, unit: unit.cloned(), numeric: other.is_numeric() }),
+        }
+    }
+    let mut all = Vec::new();
+    fields.iter().for_each(|field| add(field.name().clone(), field, None, &mut all));
+    all
+}

@@ -1,0 +1,85 @@
+//! `silt`, the command line for siltlog files, as a library so that other packages can offer it.
+
+mod cat;
+mod export;
+mod import;
+mod info;
+mod input;
+mod output;
+mod terminal;
+
+use std::ffi::OsString;
+use std::io;
+
+use clap::{Parser, Subcommand};
+
+/// Read, write and convert siltlog files.
+#[derive(Parser)]
+#[command(
+    name = "silt",
+    version,
+    after_help = "Exit status: 0 all read, 1 failure, 2 usage, 3 finished, but damaged blocks were skipped."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Info(info::Info),
+    Cat(cat::Cat),
+    Import(import::Import),
+    Export(export::Export),
+}
+
+/// How a command that did not fail ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    Complete,
+    SkippedDamage,
+}
+
+/// A mistake in the command line that shows only once the input is open.
+#[derive(Debug)]
+struct Usage(String);
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+/// Runs a command line, the program's name first, and returns the exit status.
+pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    let command = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments.command,
+        Err(error) => {
+            let _ = error.print();
+            return error.exit_code() as u8;
+        }
+    };
+    let result = match command {
+        Command::Info(info) => info.run(),
+        Command::Cat(cat) => cat.run(),
+        Command::Import(import) => import.run(),
+        Command::Export(export) => export.run(),
+    };
+    match result {
+        Ok(Outcome::Complete) => 0,
+        Ok(Outcome::SkippedDamage) => 3,
+        Err(error)
+            if error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            0
+        }
+        Err(error) => {
+            terminal::note(format_args!("{error:#}"));
+            if error.is::<Usage>() { 2 } else { 1 }
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Reads and writes siltlog files, as Rust structs or as Arrow record batches.
+//!
+//! ```
+//! use siltlog::{Reader, Record, Writer};
+//!
+//! #[derive(Record, Debug, PartialEq)]
+//! struct Sample {
+//!     #[silt(time = "ms")]
+//!     t: u32,
+//!     #[silt(unit = "V")]
+//!     volts: f32,
+//! }
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("bench.silt");
+//! let mut log = Writer::create(&path)?;
+//! let power = log.stream::<Sample>("power")?;
+//! log.push(power, &Sample { t: 0, volts: 3.31 })?;
+//! log.finish()?;
+//!
+//! let log = Reader::open(&path)?;
+//! let rows: Vec<Sample> = log.scan("power")?.rows()?.collect::<Result<_, _>>()?;
+//! assert_eq!(rows, [Sample { t: 0, volts: 3.31 }]);
+//! for batch in log.scan("power")?.columns(["volts"]).batches()? {
+//!     assert_eq!(batch?.num_columns(), 1);
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod arrow;
+mod error;
+pub mod kernels;
+mod read;
+mod tree;
+mod write;
+
+pub use error::{Error, Result};
+pub use read::{Batches, Health, Incident, LogInfo, MissingRows, Reader, Rows, Scan, StreamInfo};
+pub use siltlog_core as core;
+pub use siltlog_core::record::{Dynamic, Record, Value};
+pub use siltlog_core::{Config, Identity, Stream};
+pub use siltlog_derive::HostRecord as Record;
+pub use tree::Tree;
+pub use write::{SyncedFile, WriteOptions, Writer, unique_generation};

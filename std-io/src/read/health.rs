@@ -1,0 +1,104 @@
+//! What is wrong with a log, if anything.
+
+use std::fmt;
+use std::ops::Range;
+
+use siltlog_core::scanner::Gap;
+
+/// Bytes of a file that are not intact frames of its log.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Incident {
+    /// What they are; never padding.
+    pub gap: Gap,
+    /// Where they are.
+    pub bytes: Range<u64>,
+}
+
+/// Rows that were written, as later blocks show, but are not in the file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MissingRows {
+    /// Their stream.
+    pub stream: String,
+    /// The boot that wrote them.
+    pub boot: u32,
+    /// Their numbers in that boot.
+    pub rows: Range<u64>,
+}
+
+/// The state of a log's file.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Health {
+    /// Whether the last frame is the mark of a finished log.
+    pub finished: bool,
+    /// Torn, stale and damaged stretches.
+    pub incidents: Vec<Incident>,
+    /// Rows known to be missing. Damage after a stream's last intact block may have taken more.
+    pub missing_rows: Vec<MissingRows>,
+    /// Rows in intact blocks that cannot be read, because no copy of their schema survives.
+    pub orphaned_rows: u64,
+}
+
+impl Health {
+    /// Whether something that was once whole in the log is gone. A torn end is not damage.
+    pub fn is_damaged(&self) -> bool {
+        self.incidents.iter().any(Incident::is_damage)
+            || !self.missing_rows.is_empty()
+            || self.orphaned_rows > 0
+    }
+
+    /// One line for each thing that is amiss, damage first.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let incidents = |damage| {
+            self.incidents
+                .iter()
+                .filter(move |incident| incident.is_damage() == damage)
+                .map(Incident::to_string)
+        };
+        let orphans = (self.orphaned_rows > 0)
+            .then(|| format!("{} rows have lost their schema", self.orphaned_rows));
+        incidents(true)
+            .chain(self.missing_rows.iter().map(MissingRows::to_string))
+            .chain(orphans)
+            .chain(incidents(false))
+    }
+}
+
+impl Incident {
+    fn is_damage(&self) -> bool {
+        matches!(self.gap, Gap::Damaged { .. })
+    }
+}
+
+impl fmt::Display for Incident {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Range { start, end } = self.bytes;
+        match self.gap {
+            Gap::Damaged { frames: 1 } => {
+                write!(out, "1 frame is damaged or missing at bytes {start}..{end}")
+            }
+            Gap::Damaged { frames } => {
+                write!(out, "{frames} frames are damaged or missing at bytes {start}..{end}")
+            }
+            Gap::Torn => write!(
+                out,
+                "bytes {start}..{end} are invalid, as a write that was cut short leaves them"
+            ),
+            Gap::Stale => {
+                write!(out, "bytes {start}..{end} belong to another log and were not read")
+            }
+            Gap::Padding => write!(out, "bytes {start}..{end} are padding"),
+        }
+    }
+}
+
+impl fmt::Display for MissingRows {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self { stream, boot, rows } = self;
+        write!(
+            out,
+            "rows {}..{} of stream {stream:?} in boot {boot} are missing",
+            rows.start, rows.end
+        )
+    }
+}

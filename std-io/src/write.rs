@@ -1,0 +1,190 @@
+//! Writing a log to a file, or to anything else that takes bytes.
+
+use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
+use std::io;
+use std::path::Path;
+
+use arrow_array::RecordBatch;
+use siltlog_core::coding::numeric::Planner;
+use siltlog_core::record::{Dynamic, Record, Row};
+use siltlog_core::schema::Schema;
+use siltlog_core::writer::{Memory, Owned};
+use siltlog_core::{Config, Identity, Stream, WriteError};
+
+use crate::arrow::{BatchRows, from_schema};
+use crate::kernels::Host;
+use crate::{Error, Result, Tree};
+
+/// A generation that no other log is likely to have, for writers that do not count their logs.
+pub fn unique_generation() -> u32 {
+    RandomState::new().hash_one(0) as u32
+}
+
+/// How a [`Writer`] writes.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct WriteOptions<'a> {
+    /// The identity, metadata and block size. Default: a nameless device, and a unique generation.
+    pub config: Config<'a>,
+    /// The bytes that all streams share, which a row must fit in. Default: 24 MiB.
+    pub buffer_len: usize,
+    /// Default: [`Planner::Thorough`].
+    pub planner: Planner,
+}
+
+impl Default for WriteOptions<'_> {
+    fn default() -> Self {
+        let config = Config::new(Identity { device: b"", generation: unique_generation() });
+        Self { config, buffer_len: 24 << 20, planner: Planner::Thorough }
+    }
+}
+
+/// A file whose `flush` waits until its bytes are on the disk.
+#[derive(Debug)]
+pub struct SyncedFile(File);
+
+impl SyncedFile {
+    /// Creates a file. One that exists is never replaced.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let create = || {
+            let file = File::create_new(path)?;
+            // The file's name has to survive a power cut too.
+            if cfg!(unix)
+                && let Some(folder) = std::path::absolute(path)?.parent()
+            {
+                File::open(folder)?.sync_all()?;
+            }
+            Ok(Self(file))
+        };
+        create().map_err(|cause| Error::Open { path: path.into(), cause })
+    }
+}
+
+impl io::Write for SyncedFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.sync_data()
+    }
+}
+
+struct Medium<W>(W);
+
+impl<W> embedded_io::ErrorType for Medium<W> {
+    type Error = io::Error;
+}
+
+impl<W: io::Write> embedded_io::Write for Medium<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        loop {
+            match self.0.write(bytes) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                result => return result,
+            }
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+/// Writes a log. Dropping it commits, but only [`finish`](Self::finish) can report an error.
+pub struct Writer<W: io::Write = SyncedFile, M: Memory = Owned<Host>> {
+    log: siltlog_core::Writer<M>,
+    medium: Medium<W>,
+    finished: bool,
+}
+
+impl Writer {
+    /// Starts a log in a new file. For other options, give a [`SyncedFile`] to [`new`](Self::new).
+    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+        Self::new(SyncedFile::create(path)?, WriteOptions::default())
+    }
+}
+
+impl<W: io::Write> Writer<W> {
+    /// Starts a log in `sink`.
+    pub fn new(sink: W, options: WriteOptions) -> Result<Self> {
+        let WriteOptions { config, buffer_len, planner } = options;
+        Ok(Self::from_core(
+            siltlog_core::Writer::owned(buffer_len, Host::default(), planner, config)?,
+            sink,
+        ))
+    }
+
+    /// Adds a stream of this schema, for rows of [`Value`](crate::Value)s or record batches.
+    pub fn dynamic_stream(&mut self, name: &str, schema: &Tree) -> Result<Stream<Dynamic>> {
+        let bytes = schema.encode()?;
+        let schema = Schema::parse(&bytes)?;
+        self.add(|log| log.dynamic_stream(name, schema))
+    }
+
+    /// Adds a stream for record batches of this schema.
+    pub fn arrow_stream(
+        &mut self,
+        name: &str,
+        schema: &arrow_schema::Schema,
+    ) -> Result<Stream<Dynamic>> {
+        self.dynamic_stream(name, &from_schema(schema)?)
+    }
+
+    /// Adds a stream whose rows are `T`.
+    pub fn stream<T: Record>(&mut self, name: &str) -> Result<Stream<T>> {
+        self.add(|log| log.stream::<T>(name))
+    }
+}
+
+impl<W: io::Write, M: Memory> Writer<W, M> {
+    /// Gives a writer of the core, such as one in a device's worth of RAM, somewhere to write.
+    pub fn from_core(log: siltlog_core::Writer<M>, sink: W) -> Self {
+        Self { log, medium: Medium(sink), finished: false }
+    }
+
+    fn add<T>(
+        &mut self,
+        add: impl Fn(&mut siltlog_core::Writer<M>) -> Result<Stream<T>, WriteError>,
+    ) -> Result<Stream<T>> {
+        loop {
+            match add(&mut self.log) {
+                Err(WriteError::Full) => self.log.drain(&mut self.medium)?,
+                added => return Ok(added?),
+            }
+        }
+    }
+
+    /// Adds a row. After an error the row is not in the log.
+    #[inline]
+    pub fn push<T, R: Row<T> + ?Sized>(&mut self, stream: Stream<T>, row: &R) -> Result<()> {
+        Ok(self.log.write(stream, row, &mut self.medium)?)
+    }
+
+    /// Adds the rows of a batch, whose columns must be the stream's, in order. An error can leave
+    /// the batch's first rows in the log.
+    pub fn push_batch(&mut self, stream: Stream<Dynamic>, batch: &RecordBatch) -> Result<()> {
+        BatchRows::new(batch)?.iter().try_for_each(|row| self.push(stream, &row))
+    }
+
+    /// Makes every row pushed so far durable.
+    pub fn commit(&mut self) -> Result<()> {
+        Ok(self.log.commit(&mut self.medium)?)
+    }
+
+    /// Commits, and marks the log as finished.
+    pub fn finish(mut self) -> Result<()> {
+        self.finished = true;
+        Ok(self.log.finish(&mut self.medium)?)
+    }
+}
+
+impl<W: io::Write, M: Memory> Drop for Writer<W, M> {
+    fn drop(&mut self) {
+        if !self.finished {
+            let _ = self.commit();
+        }
+    }
+}
