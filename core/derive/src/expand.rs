@@ -72,8 +72,6 @@ pub fn record(input: &DeriveInput, core: Path) -> Result<TokenStream> {
     Ok(quote! {
         #[automatically_derived]
         impl<#(#lifetimes),*> #record::Shred for #this {
-            const FIXED: bool = true #(&& <#types as #record::Shred>::FIXED)*;
-
             #[inline(always)]
             fn shred(&self, at: #record::Place, leaves: &mut impl #record::Leaves) {
                 #(
@@ -100,7 +98,8 @@ pub fn record(input: &DeriveInput, core: Path) -> Result<TokenStream> {
 
         #[automatically_derived]
         impl<#(#lifetimes,)* #(#others),*> #record::Row<#name<#(#others),*>> for #this {
-            const TRUSTED: bool = <Self as #record::Shred>::FIXED;
+            const TYPED: ::core::option::Option<#core::schema::Field<'static>> =
+                ::core::option::Option::Some(<Self as #record::FieldType>::FIELD);
         }
 
         #[automatically_derived]

@@ -4,7 +4,7 @@
 //! caller can spare; 1 KiB does well on inputs of a few KiB. The decoder is `miniz_oxide`'s.
 //!
 //! ```
-//! use siltlog_core::coding::deflate;
+//! use siltlog_core::coding::deflate::{self, Inflate};
 //!
 //! let text = b"motor 1 stalled, motor 2 stalled, motor 3 stalled";
 //! let mut packed = [0; deflate::max_compressed_len(49)];
@@ -196,7 +196,13 @@ impl<'a> Matcher<'a> {
     }
 }
 
-/// A DEFLATE decoder: about 10.5 KB of state, which a device may want to keep off the stack.
+/// A DEFLATE decoder. [`Inflater`] is the plain one; hosts have a faster twin.
+pub trait Inflate {
+    /// Inflates all of `input` and returns the length written.
+    fn inflate(&mut self, input: &[u8], out: &mut [u8]) -> Result<usize, Error>;
+}
+
+/// A decoder with no heap: about 10.5 KB of state, which a device may want to keep off the stack.
 #[derive(Default)]
 pub struct Inflater(DecompressorOxide);
 
@@ -205,9 +211,10 @@ impl Inflater {
     pub fn new() -> Self {
         Self::default()
     }
+}
 
-    /// Inflates all of `input` and returns the length written.
-    pub fn inflate(&mut self, input: &[u8], out: &mut [u8]) -> Result<usize, Error> {
+impl Inflate for Inflater {
+    fn inflate(&mut self, input: &[u8], out: &mut [u8]) -> Result<usize, Error> {
         self.0.init();
         let flags = inflate_flags::TINFL_FLAG_USING_NON_WRAPPING_OUTPUT_BUF;
         match decompress(&mut self.0, input, out, 0, flags) {

@@ -1,7 +1,7 @@
 //! One column of one block: its levels, then its values.
 
 use crate::coding::cursor::{Sink, Source};
-use crate::coding::deflate::Inflater;
+use crate::coding::deflate::Inflate;
 use crate::coding::hybrid::{Run, Runs};
 use crate::coding::numeric::{self, GroupKernels, Number};
 use crate::coding::{Error, bitpack};
@@ -212,7 +212,7 @@ impl<'a> Chunk<'a> {
     pub fn strings(
         &self,
         kernels: impl GroupKernels,
-        references: &mut [u32],
+        references: &mut [u16],
         lengths: &mut [u32],
     ) -> Result<Strings<'a>, Error> {
         let mut source = Source(&self.values[..self.values_len]);
@@ -236,7 +236,7 @@ impl<'a> Chunk<'a> {
         source.take(references_len)?;
         let mut count = 0;
         for &reference in &*references {
-            if reference > count {
+            if u32::from(reference) > count {
                 return Err(Error::Invalid);
             }
             count += u32::from(reference == 0);
@@ -267,7 +267,7 @@ pub struct Strings<'a> {
 
 impl Strings<'_> {
     /// Writes the strings, back to back, to the first [`len`](Self::len) bytes of `out`.
-    pub fn decode(&self, inflater: &mut Inflater, out: &mut [u8]) -> Result<(), Error> {
+    pub fn decode(&self, inflater: &mut impl Inflate, out: &mut [u8]) -> Result<(), Error> {
         let len = if self.deflated { self.len } else { self.stored.len() };
         let out = out.get_mut(..len).ok_or(Error::OutputFull)?;
         if !self.deflated {

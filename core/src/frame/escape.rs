@@ -13,6 +13,8 @@ pub struct Escaper {
     after_lead: bool,
     /// The first byte of an escape is out, and the second is not.
     midway: bool,
+    /// The stream is known to need no escape, so it need not be searched again.
+    pub clean: bool,
 }
 
 impl Escaper {
@@ -32,11 +34,12 @@ impl Escaper {
                 out[0] = if self.midway { next ^ FLIP } else { ESCAPE };
                 read += usize::from(self.midway);
                 written += 1;
-                *self = Self { after_lead: false, midway: !self.midway };
+                (self.after_lead, self.midway) = (false, !self.midway);
                 continue;
             }
             let input = input.get(..out.len()).unwrap_or(input);
-            let run = kernels.find_mark(input).and_then(|at| input.get(..at + 1)).unwrap_or(input);
+            let mark = if self.clean { None } else { kernels.find_mark(input) };
+            let run = mark.and_then(|at| input.get(..at + 1)).unwrap_or(input);
             self.after_lead = run.last() == Some(&LEAD);
             read += copy(run, out);
             written += run.len();

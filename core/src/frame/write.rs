@@ -65,6 +65,7 @@ impl Framer {
         }
 
         let (mut front, mut escaper) = ([0; _], Escaper::default());
+        escaper.clean = stored == fields.len() + body_len + CHECK_LEN;
         let mut sink = Sink::new(&mut front);
         sink.bytes(&MARKER);
         sink.vint(stored as u64);

@@ -41,6 +41,12 @@ impl Place {
         Self { definition: self.definition.saturating_add(1), ..self }
     }
 
+    /// Whether the place is inside a list.
+    #[inline(always)]
+    pub const fn in_list(self) -> bool {
+        self.lists > 0
+    }
+
     /// An element of the list that stands here.
     #[inline(always)]
     pub const fn element(self, index: usize) -> Self {
@@ -71,10 +77,6 @@ pub trait Leaves {
 /// A value that can hand its leaves over. A push walks a row twice, first to measure and check it,
 /// and both walks must give the same entries.
 pub trait Shred {
-    /// Whether the value has one entry in each column, and no strings.
-    #[doc(hidden)]
-    const FIXED: bool = false;
-
     /// Gives the value's entries to `leaves`.
     fn shred(&self, at: Place, leaves: &mut impl Leaves);
 }
@@ -126,9 +128,9 @@ pub enum Dynamic {}
 /// anything that can be checked against the schema.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a row of a stream of `{T}`")]
 pub trait Row<T>: Shred {
-    /// Whether the row is known to fit the stream at a fixed cost, so that it need not be measured.
+    /// The row's fields, if it is of the stream's own type and so known to fit it.
     #[doc(hidden)]
-    const TRUSTED: bool = false;
+    const TYPED: Option<Field<'static>> = None;
 }
 
 impl<R: Shred + ?Sized> Row<Dynamic> for R {}

@@ -10,8 +10,6 @@ use crate::schema::{Field, LeafType};
 macro_rules! number {
     ($type:ty $(, { $($field:item)* }, { $($read:item)* })?) => {
         impl Shred for $type {
-            const FIXED: bool = true;
-
             #[inline(always)]
             fn shred(&self, at: Place, leaves: &mut impl Leaves) {
                 leaves.number(at, *self);
@@ -68,8 +66,6 @@ number!(
 );
 
 impl<T: FieldType> Shred for Option<T> {
-    const FIXED: bool = T::FIXED;
-
     #[inline(always)]
     fn shred(&self, at: Place, leaves: &mut impl Leaves) {
         match self {
@@ -97,8 +93,6 @@ impl<'a, T: FieldType + FromLeaves<'a>> FromLeaves<'a> for Option<T> {
 }
 
 impl<T: FieldType, const N: usize> Shred for [T; N] {
-    const FIXED: bool = T::FIXED;
-
     #[inline(always)]
     fn shred(&self, at: Place, leaves: &mut impl Leaves) {
         for (index, element) in self.iter().enumerate() {
@@ -148,8 +142,6 @@ impl FieldType for str {
 macro_rules! like {
     ($([$($generics:tt)*] $type:ty => $target:ty;)*) => {$(
         impl<$($generics)*> Shred for $type {
-            const FIXED: bool = <$target>::FIXED;
-
             #[inline(always)]
             fn shred(&self, at: Place, leaves: &mut impl Leaves) {
                 <$target>::shred(self, at, leaves);

@@ -85,6 +85,23 @@ impl<'a> Field<'a> {
         }
     }
 
+    /// Whether every value has one entry in each column, and no strings. With `nulls`, optional
+    /// fields may be among them.
+    pub(crate) const fn has_fixed_size(&self, nulls: bool) -> bool {
+        let mut children = self.children;
+        while let [child, rest @ ..] = children {
+            if !child.has_fixed_size(nulls) {
+                return false;
+            }
+            children = rest;
+        }
+        let shape = matches!(
+            self.node.shape,
+            Shape::Leaf(LeafType::Number(_)) | Shape::Struct(_) | Shape::Array(_)
+        );
+        shape && (nulls || !self.node.optional)
+    }
+
     pub(super) const fn write(&self, sink: &mut Sink) {
         self.node.write(sink);
         let mut children = self.children;

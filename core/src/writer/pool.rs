@@ -24,6 +24,8 @@ pub struct Lane {
 impl Lane {
     /// The `cold` of the header's lane, of each stream's first, and of the one that ends the table.
     pub const BOUNDARY: u32 = u32::MAX;
+    /// Set in `cold` where `hot` is an offset in the pool, which is void once lanes move.
+    pub const HAS_LIMIT: u32 = 1 << 31;
 
     #[inline(always)]
     pub fn len(&self) -> usize {
@@ -130,11 +132,12 @@ impl Pool<'_> {
     /// Lets `write` add up to `len` bytes, through a sink that starts where the lane does.
     #[inline(always)]
     pub fn write(&mut self, index: usize, len: usize, write: impl FnOnce(&mut Sink)) -> Option<()> {
-        let mut sink = self.make_room(index, len)?;
-        write(&mut sink);
-        let len = sink.finish().ok()?;
+        self.make_room(index, len)?;
         let lane = self.lanes.get_mut(index)?;
-        lane.end = lane.start + len as u32;
+        let buffer = self.bytes.get_mut(lane.start as usize..lane.end as usize + len)?;
+        let mut sink = Sink { buffer, len: lane.len() };
+        write(&mut sink);
+        lane.end = lane.start + sink.finish().ok()? as u32;
         Some(())
     }
 
@@ -144,25 +147,24 @@ impl Pool<'_> {
         Some(if (next.start - lane.end) as usize >= len { len } else { self.free().min(len) })
     }
 
-    /// Makes sure that `len` bytes after a lane are free, and returns the lane with them.
+    /// Makes sure that `len` bytes after a lane are free.
+    #[inline]
+    pub fn make_room(&mut self, index: usize, len: usize) -> Option<()> {
+        let [lane, next, ..] = self.lanes.get(index..)? else { return None };
+        if (next.start - lane.end) as usize >= len { Some(()) } else { self.find_room(index, len) }
+    }
+
+    /// Deals within one stream if it has room to spare, so that the others need not move.
+    #[cold]
     #[inline(never)]
-    pub fn make_room(&mut self, index: usize, len: usize) -> Option<Sink<'_>> {
-        let [lane, next, ..] = self.lanes.get(index..)? else { return None };
-        if ((next.start - lane.end) as usize) < len {
-            // Within one stream if it has room to spare, so that the others need not move.
-            let is_boundary = |lane: &Lane| lane.cold == Lane::BOUNDARY;
-            let first = self.lanes.get(..index + 1)?.iter().rposition(is_boundary)?;
-            let end = index + 1 + self.lanes.get(index + 1..)?.iter().position(is_boundary)?;
-            let span = (self.lanes.get(end)?.start - self.lanes.get(first)?.start) as usize;
-            let roomy = self.used(first, end) + len + span / 4 < span;
-            let (first, end) = if roomy { (first, end) } else { (0, self.lanes.len() - 1) };
-            self.deal(first, end, index, len)?;
-        }
-        let [lane, next, ..] = self.lanes.get(index..)? else { return None };
-        Some(Sink {
-            buffer: self.bytes.get_mut(lane.start as usize..next.start as usize)?,
-            len: lane.len(),
-        })
+    fn find_room(&mut self, index: usize, len: usize) -> Option<()> {
+        let is_boundary = |lane: &Lane| lane.cold == Lane::BOUNDARY;
+        let first = self.lanes.get(..index + 1)?.iter().rposition(is_boundary)?;
+        let end = index + 1 + self.lanes.get(index + 1..)?.iter().position(is_boundary)?;
+        let span = (self.lanes.get(end)?.start - self.lanes.get(first)?.start) as usize;
+        let roomy = self.used(first, end) + len + span / 4 < span;
+        let (first, end) = if roomy { (first, end) } else { (0, self.lanes.len() - 1) };
+        self.deal(first, end, index, len)
     }
 
     /// Deals the free space among lanes `first..end`, with `len` bytes extra for lane `needy`.
@@ -184,18 +186,25 @@ impl Pool<'_> {
                 + if first + index == needy { len } else { 0 }
         };
 
+        // Moving by whole words is several times as fast on a device, and the floor pays for it.
+        let skew = if floor >= 3 { 3 } else { 0 };
+        let target = |at: usize, lane: &Lane| at + ((lane.start as usize).wrapping_sub(at) & skew);
+
         // Lanes that go down move first, from the bottom; then those that go up, from the top.
         let mut at = start;
         for (index, lane) in lanes.iter_mut().enumerate() {
-            if at < lane.start as usize {
-                relocate(self.bytes, lane, at)?;
+            if target(at, lane) < lane.start as usize {
+                relocate(self.bytes, lane, target(at, lane))?;
             }
             at += span(index, lane);
         }
         for (index, lane) in lanes.iter_mut().enumerate().rev() {
             at -= span(index, lane);
-            if at > lane.start as usize {
-                relocate(self.bytes, lane, at)?;
+            if lane.cold & Lane::HAS_LIMIT != 0 {
+                lane.hot = 0;
+            }
+            if target(at, lane) > lane.start as usize {
+                relocate(self.bytes, lane, target(at, lane))?;
             }
         }
         Some(())

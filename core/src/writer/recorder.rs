@@ -8,7 +8,7 @@ use super::emitter::Emitter;
 use super::measure::Measure;
 use super::pool::Bounds;
 use super::sizes::{MAX_ROW_COST, Needs, buffer_growth};
-use super::store::Store;
+use super::store::{Ledger, Store};
 use super::{Config, Memory, WriteError};
 use crate::coding::Plain;
 use crate::coding::cursor::Sink;
@@ -56,16 +56,15 @@ pub struct Slot<B> {
 pub struct Recorder<M> {
     memory: M,
     bounds: Bounds,
-    codecs: Codecs,
+    ledger: Ledger,
     emitter: Emitter,
     block_len: usize,
     /// The bytes kept free so that every open block can be sealed.
     reserve: usize,
     /// The most that a row costs without its strings and lists.
     row_cost: usize,
-    /// At least this much is free beyond the reserve. Rows are charged their worst case, and the
-    /// lanes are counted again only when the credit falls below `review_below`.
-    credit: usize,
+    /// Rows are charged their worst case, and the lanes are counted again only when the ledger's
+    /// credit falls below this.
     review_below: usize,
     /// The cost of what was last refused as `Full`, which the next drain makes room for.
     wanted: usize,
@@ -86,13 +85,12 @@ impl<M: Memory> Recorder<M> {
         let bounds = write_header(memory.parts().0, config)?;
         Ok(Self {
             bounds,
-            codecs: memory.codecs(),
+            ledger: Ledger { codecs: memory.codecs(), credit: 0, failed: false },
             memory,
             emitter: Emitter::new(config.identity.key(), config.boot, config.alignment),
             block_len: config.block_len,
             reserve: 0,
             row_cost: 0,
-            credit: 0,
             review_below: 0,
             wanted: 0,
             has_output: true,
@@ -186,7 +184,7 @@ impl<M: Memory> Recorder<M> {
                 rows: 0,
                 cost: 0,
             });
-            this.codecs.extend(codecs);
+            this.ledger.codecs.extend(codecs);
             (this.reserve, this.row_cost, this.has_output) =
                 (this.reserve + needs.reserve, row_cost, true);
             this.review(0)
@@ -207,7 +205,7 @@ impl<M: Memory> Recorder<M> {
             .get(number)
             .filter(|slot| slot.fingerprint == stream.fingerprint)
             .ok_or(WriteError::ForeignStream)?;
-        let cost = if R::TRUSTED {
+        let cost = if const { matches!(R::TYPED, Some(row) if row.has_fixed_size(true)) } {
             slot.row_cost as usize
         } else {
             let layouts = self.bounds.split(words).and_then(|(_, layouts)| slot.layouts(layouts));
@@ -219,21 +217,31 @@ impl<M: Memory> Recorder<M> {
             }
             cost
         };
-        if cost > self.credit {
+        if cost > self.ledger.credit {
             self.admit(cost)?;
         }
 
         self.change(|this| {
-            let credit = this.credit - cost;
-            let (mut store, slot) = this.store(number, credit)?;
-            row.shred(Place::ROW, &mut store);
+            this.ledger.credit -= cost;
+            let (mut store, slot) = this.store(number)?;
+            let typed = const {
+                match R::TYPED {
+                    Some(row) => Some((row.columns(), row.has_fixed_size(false))),
+                    None => None,
+                }
+            };
+            match typed {
+                Some((columns, dense)) => {
+                    row.shred(Place::ROW, &mut store.typed(columns, dense.then_some(slot.queue))?)
+                }
+                None => row.shred(Place::ROW, &mut store),
+            }
             slot.rows += 1;
             slot.cost += cost as u32;
-            let (failed, large) = (store.failed, slot.cost as usize >= MAX_ROW_COST);
-            this.credit = store.credit;
-            match failed {
+            let due = slot.cost as usize >= MAX_ROW_COST || this.ledger.credit < this.review_below;
+            match this.ledger.failed {
                 true => None,
-                false if large || this.credit < this.review_below => this.review(0),
+                false if due => this.review(0),
                 false => Some(()),
             }
         })
@@ -289,16 +297,15 @@ impl<M: Memory> Recorder<M> {
     }
 
     #[inline(always)]
-    fn store(&mut self, number: usize, credit: usize) -> Option<(Store<'_>, &mut Slot<M::Bytes>)> {
+    fn store(&mut self, number: usize) -> Option<(Store<'_>, &mut Slot<M::Bytes>)> {
         let (words, slots) = self.memory.parts();
         let (slot, (pool, layouts)) = (slots.get_mut(number)?, self.bounds.split(words)?);
         Some((
             Store {
                 pool,
                 layouts: slot.layouts(layouts)?,
-                codecs: &self.codecs,
-                credit,
-                failed: false,
+                ledger: &mut self.ledger,
+                dense_from: None,
             },
             slot,
         ))
@@ -318,7 +325,7 @@ impl<M: Memory> Recorder<M> {
             return Err(WriteError::Full);
         }
         // The review is then overdue, and follows this push.
-        (self.credit, self.review_below) = (credit, usize::MAX);
+        (self.ledger.credit, self.review_below) = (credit, usize::MAX);
         Ok(())
     }
 
@@ -352,10 +359,10 @@ impl<M: Memory> Recorder<M> {
                 }
                 _ => {
                     let growth = self.block_len.saturating_sub(largest.map_or(0, |(_, len)| len));
-                    self.credit = free.saturating_sub(self.reserve);
+                    self.ledger.credit = free.saturating_sub(self.reserve);
                     self.review_below = floor
                         .saturating_sub(self.reserve)
-                        .max((self.credit + 1).saturating_sub(growth));
+                        .max((self.ledger.credit + 1).saturating_sub(growth));
                     return Some(());
                 }
             }
@@ -364,7 +371,7 @@ impl<M: Memory> Recorder<M> {
 
     #[inline(never)]
     fn seal_stream(&mut self, number: usize) -> Option<()> {
-        let (mut store, slot) = self.store(number, 0)?;
+        let (mut store, slot) = self.store(number)?;
         if slot.rows > 0 {
             store.seal(slot.queue.into(), number as u32, slot.first_row, slot.rows)?;
             (slot.first_row, slot.rows, slot.cost) = (slot.first_row + u64::from(slot.rows), 0, 0);

@@ -78,7 +78,7 @@ impl Store<'_> {
         match layout.ty() {
             LeafType::Number(_) if plain => {}
             LeafType::Number(ty) => self.code_group(layout.values.into(), ty, false)?,
-            _ => (self.codecs.strings?.0)(self, layout.values.into(), plain)?,
+            _ => (self.ledger.codecs.strings?.0)(self, layout.values.into(), plain)?,
         }
         if max == 0 {
             return Some(());
@@ -98,7 +98,7 @@ impl Store<'_> {
         if uniform == Some(max) {
             return self.pool.clear(lane);
         }
-        self.code_levels(lane, max, None)?;
+        self.finish_levels(lane, max)?;
         if self.share(lane, &mut stored.definitions)? {
             self.pool.lanes.get_mut(lane)?.hot = SHARES;
         }
@@ -110,7 +110,7 @@ impl Store<'_> {
         if core::mem::replace(&mut stored.entries, entries) != entries {
             stored.repetitions = None;
         }
-        self.code_levels(layout.repetitions(), layout.max_repetition(), None)?;
+        self.finish_levels(layout.repetitions(), layout.max_repetition())?;
         let count =
             if self.share(layout.repetitions(), &mut stored.repetitions)? { 0 } else { entries };
         self.pool.write(layout.count(), 4, |sink| sink.vint(count.into()))

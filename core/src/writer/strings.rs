@@ -116,7 +116,9 @@ fn compress(store: &mut Store, first: usize, len: usize) -> Option<bool> {
         .pool
         .bytes
         .get_mut((values.start as usize).checked_sub(scratch)?..values.end as usize)?;
-    let Some((start, len)) = (store.codecs.strings?.1)(buffer, scratch) else { return Some(false) };
+    let Some((start, len)) = (store.ledger.codecs.strings?.1)(buffer, scratch) else {
+        return Some(false);
+    };
     shift(buffer, start, len, 0)?;
     (index.start, values.start) = (values.start - scratch as u32, values.end);
     index.end = index.start + len as u32;

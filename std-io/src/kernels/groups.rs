@@ -24,31 +24,33 @@ const PLACES: [([u8; 32], [u32; 8]); 33] = {
     places
 };
 
-/// For each byte: the positions of its ones, a byte each.
-const ONES: [u64; 256] = {
-    let mut table = [0; 256];
-    let mut index = 256 * 8;
-    while index > 0 {
-        index -= 1;
-        let (byte, bit) = (index / 8, index % 8);
-        if byte >> bit & 1 == 1 {
-            table[byte] = table[byte] << 8 | bit as u64;
-        }
+/// For each nibble, twice over: the ones among its lowest 1, 2, 3 and 4 bits.
+const ONES: [[u8; 32]; 4] = {
+    let mut ones = [[0; 32]; 4];
+    let mut index = 0;
+    while index < 4 * 32 {
+        ones[index / 32][index % 32] = (index % 16 % (2 << (index / 32))).count_ones() as u8;
+        index += 1;
     }
-    table
+    ones
 };
 
-/// The most that unpacking reads: the last load starts 3.5 widths in.
-const UNPACK_READ: usize = 112 + 17;
-const UNARY_READ: usize = MAX_UNARY_BITS as usize / 8;
+/// What unpacking reads: the last load starts 3.5 widths in.
+const fn unpack_read(width: usize) -> usize {
+    3 * width + width / 2 + 17
+}
 
-/// The first `N` bytes of `input`, with zeros where it has fewer.
+/// The first `len` bytes of `input`, with zeros where it has fewer.
 #[inline(always)]
-fn read_ahead<'a, const N: usize>(input: &'a [u8], spare: &'a mut Option<[u8; N]>) -> &'a [u8; N] {
-    match input.first_chunk() {
+fn read_ahead<'a, const N: usize>(
+    input: &'a [u8],
+    len: usize,
+    spare: &'a mut Option<[u8; N]>,
+) -> &'a [u8] {
+    match input.get(..len) {
         Some(bytes) => bytes,
         None => {
-            let padded = spare.insert([0; N]);
+            let padded = &mut spare.insert([0; N])[..len];
             padded[..input.len()].copy_from_slice(input);
             padded
         }
@@ -61,6 +63,45 @@ impl<S: Simd> Vector<S> {
         let low = u8x16::from_slice(self.0, &bytes[..16]);
         let high = u8x16::from_slice(self.0, &bytes[width / 2..][..16]);
         low.combine(high).swizzle_dyn_within_blocks(places).bitcast()
+    }
+
+    /// Where the first 32 ones are in 16 bytes that are given twice, and how many ones come before
+    /// each byte. Each lane searches for its own, so nothing goes through memory.
+    #[inline(always)]
+    fn positions_of_ones(self, bytes: u8x32<S>) -> (u8x32<S>, u8x32<S>) {
+        let zero = u8x32::splat(self.0, 0);
+        let mut before = zero.slide_within_blocks::<15>(bytes.count_ones());
+        before += zero.slide_within_blocks::<15>(before);
+        before += zero.slide_within_blocks::<14>(before);
+        before += zero.slide_within_blocks::<12>(before);
+        before += zero.slide_within_blocks::<8>(before);
+
+        let wanted = u8x32::from_fn(self.0, |lane| lane as u8);
+        let mut index = zero;
+        for step in [8, 4, 2, 1] {
+            index = before
+                .swizzle_dyn_within_blocks(index | step)
+                .simd_le(wanted)
+                .select(index | step, index);
+        }
+        let (byte, rank) = (
+            bytes.swizzle_dyn_within_blocks(index),
+            wanted - before.swizzle_dyn_within_blocks(index),
+        );
+
+        let in_low_nibble =
+            u8x32::from_slice(self.0, &ONES[3]).swizzle_dyn_within_blocks(byte & 15);
+        let high = in_low_nibble.simd_le(rank);
+        let (nibble, rank) =
+            (high.select(byte >> 4, byte & 15), high.select(rank - in_low_nibble, rank));
+        let mut position = high.select(zero + 4, zero) + (index << 3);
+        for ones in &ONES[..3] {
+            position += u8x32::from_slice(self.0, ones)
+                .swizzle_dyn_within_blocks(nibble)
+                .simd_le(rank)
+                .select(zero + 1, zero);
+        }
+        (position, before)
     }
 
     /// The running sums of all four vectors, starting from `start`.
@@ -84,8 +125,8 @@ impl<S: Simd> GroupKernels for Vector<S> {
     #[inline(always)]
     fn unpack(self, input: &[u8], width: u32, _: usize, out: &mut [u32; GROUP]) {
         let mut spare = None;
-        let bytes: &[u8; UNPACK_READ] = read_ahead(input, &mut spare);
         let width = (width as usize).min(32);
+        let bytes = read_ahead::<{ unpack_read(32) }>(input, unpack_read(width), &mut spare);
         let (places, shifts) = &PLACES[width];
         let (places, shifts) =
             (u8x32::from_slice(self.0, places), u32x8::from_slice(self.0, shifts));
@@ -111,29 +152,26 @@ impl<S: Simd> GroupKernels for Vector<S> {
         values: &mut [u32; GROUP],
     ) -> Result<usize, Error> {
         let mut spare = None;
-        let bytes: &[u8; UNARY_READ] = read_ahead(input, &mut spare);
-        // Where each code ends, counted from one. Taking all twelve bytes avoids a branch.
-        let mut ends = [0u8; 1 + 8 * UNARY_READ + 8];
-        let mut found = 0;
-        for (index, &byte) in bytes.iter().enumerate() {
-            let positions =
-                ONES[usize::from(byte)] + 0x0101_0101_0101_0101 * (8 * index as u64 + 1);
-            ends[1 + found..][..8].copy_from_slice(&positions.to_le_bytes());
-            found += byte.count_ones() as usize;
-        }
-        if found < count {
+        let bytes = u8x16::from_slice(self.0, read_ahead::<16>(input, 16, &mut spare));
+        let (ends, before) = self.positions_of_ones(bytes.combine(bytes));
+        let len = (before.simd_lt(count as u8).to_bitmask() as u16).count_ones();
+        if len > MAX_UNARY_BITS / 8 {
             return Err(Error::Invalid);
         }
-        for (index, value) in values.iter_mut().enumerate() {
-            *value |= u32::from(ends[index + 1].wrapping_sub(ends[index]).wrapping_sub(1)) << low;
+        let zeros = ends - u8x32::splat(self.0, u8::MAX).slide::<31>(ends) - 1;
+        let (first, second) = zeros.widen();
+        let ((a, b), (c, d)) = (first.widen(), second.widen());
+        for (values, zeros) in values.as_chunks_mut::<8>().0.iter_mut().zip([a, b, c, d]) {
+            (u32x8::from_slice(self.0, values) | zeros << low).store_slice(values);
         }
-        Ok(usize::from(ends[count.min(GROUP)]).div_ceil(8))
+        Ok(len as usize)
     }
 
     #[inline(always)]
     fn rebuild(self, series: &mut Series, predictor: Predictor, values: &mut [u32; GROUP]) {
         let zero = u32x8::splat(self.0, 0);
-        let offset = [series.level, 0, series.step, 0][predictor as usize];
+        let offset = series.level * u32::from(predictor == Predictor::Level)
+            + series.step * u32::from(predictor == Predictor::Step);
         let (eights, _) = values.as_chunks_mut::<8>();
         let mut terms = [zero; 4];
         for (term, residuals) in terms.iter_mut().zip(&*eights) {

@@ -2,9 +2,11 @@
 
 mod frames;
 mod groups;
+mod inflate;
 
 pub use fearless_simd::Level;
 pub use groups::Vector;
+pub use inflate::HostInflater;
 use siltlog_core::coding::{Error, numeric::Number};
 use siltlog_core::content::{Chunk, Strings};
 
@@ -28,7 +30,7 @@ impl Host {
     pub fn strings<'a>(
         self,
         chunk: &Chunk<'a>,
-        references: &mut [u32],
+        references: &mut [u16],
         lengths: &mut [u32],
     ) -> Result<Strings<'a>, Error> {
         fearless_simd::dispatch!(self.0, simd => chunk.strings(Vector(simd), references, lengths))

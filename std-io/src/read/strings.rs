@@ -1,10 +1,9 @@
 //! Columns of text and bytes, decoded to offsets and data as Arrow lays them out.
 
-use siltlog_core::coding::deflate::Inflater;
 use siltlog_core::content::{Chunk, Chunks, ContentError};
 
 use super::column::grow;
-use crate::kernels::Host;
+use crate::kernels::{Host, HostInflater};
 
 /// Short values are copied as this many bytes, which needs no call and no loop.
 const STRIDE: usize = 16;
@@ -12,11 +11,11 @@ const STRIDE: usize = 16;
 /// Buffers that serve every chunk of a scan.
 #[derive(Default)]
 pub struct Scratch {
-    references: Vec<u32>,
+    references: Vec<u16>,
     lengths: Vec<u32>,
     starts: Vec<u32>,
     new: Vec<u8>,
-    inflater: Option<Box<Inflater>>,
+    inflater: HostInflater,
 }
 
 pub struct StringData {
@@ -50,7 +49,6 @@ impl StringData {
         let strings = host.strings(chunk, references, lengths)?;
         let lengths = &lengths[..strings.count];
         chunks.charge(strings.len)?;
-        let inflater = inflater.get_or_insert_default();
 
         let mut end = self.bytes.len();
         if strings.count == count {
@@ -62,14 +60,8 @@ impl StringData {
             return Ok(());
         }
 
-        // From here on, a reference is the number of a new string.
-        let (mut next, mut total) = (0, 0);
-        for reference in references.iter_mut() {
-            let is_new = *reference == 0;
-            *reference = if is_new { next } else { *reference - 1 };
-            next += u32::from(is_new);
-            total = usize::saturating_add(total, lengths[*reference as usize] as usize);
-        }
+        let total = strings_of(references)
+            .fold(0usize, |total, string| total.saturating_add(lengths[string] as usize));
         chunks.charge(total - strings.len)?;
         new.resize(strings.len + STRIDE, 0);
         strings.decode(inflater, new)?;
@@ -79,9 +71,8 @@ impl StringData {
         );
 
         grow(&mut self.bytes, total + STRIDE);
-        self.offsets.extend(references.iter().map(|&string| {
-            let (start, len) =
-                (starts[string as usize] as usize, lengths[string as usize] as usize);
+        self.offsets.extend(strings_of(references).map(|string| {
+            let (start, len) = (starts[string] as usize, lengths[string] as usize);
             if len <= STRIDE {
                 self.bytes[end..end + STRIDE].copy_from_slice(&new[start..start + STRIDE]);
             } else {
@@ -93,4 +84,13 @@ impl StringData {
         self.bytes.truncate(end);
         Ok(())
     }
+}
+
+/// For each reference, the number of the new string that it stands for.
+fn strings_of(references: &[u16]) -> impl Iterator<Item = usize> {
+    let mut seen = 0;
+    references.iter().map(move |&reference| {
+        seen += usize::from(reference == 0);
+        (if reference == 0 { seen } else { reference.into() }) - 1
+    })
 }

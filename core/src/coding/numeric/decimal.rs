@@ -125,26 +125,32 @@ fn search<F: Float>(values: impl Iterator<Item = F>) -> Option<u32> {
 #[inline(always)]
 pub fn from_integers<T: Number>(
     exponent: Option<u32>,
-    integer: impl Fn(usize) -> u64,
-    out: &mut [T; GROUP],
+    integers: impl Iterator<Item = u64>,
+    out: &mut [T],
 ) {
     #[inline(always)]
-    fn fill<T: Number>(out: &mut [T; GROUP], bits: impl Fn(usize) -> u64) {
-        for (index, value) in out.iter_mut().enumerate() {
-            *value = T::from_low_bits(bits(index));
+    fn fill<T: Number>(
+        out: &mut [T],
+        integers: impl Iterator<Item = u64>,
+        bits: impl Fn(u64) -> u64,
+    ) {
+        for (value, integer) in out.iter_mut().zip(integers) {
+            *value = T::from_low_bits(bits(integer));
         }
     }
     match (T::TYPE, exponent) {
         (NumberType::F32, Some(exponent)) => {
             let power = f32::POWERS[exponent as usize];
-            fill(out, |i| (integer(i) as i32 as f32 / power).to_bits().into());
+            fill(out, integers, |integer| (integer as i32 as f32 / power).to_bits().into());
         }
         (NumberType::F64, Some(exponent)) => {
             let power = f64::POWERS[exponent as usize];
-            fill(out, |i| (integer(i) as i64 as f64 / power).to_bits());
+            fill(out, integers, |integer| (integer as i64 as f64 / power).to_bits());
         }
-        (NumberType::F32, None) => fill(out, |i| (integer(i) as u32).rotate_right(1).into()),
-        (NumberType::F64, None) => fill(out, |i| integer(i).rotate_right(1)),
-        _ => fill(out, integer),
+        (NumberType::F32, None) => {
+            fill(out, integers, |integer| (integer as u32).rotate_right(1).into())
+        }
+        (NumberType::F64, None) => fill(out, integers, |integer| integer.rotate_right(1)),
+        _ => fill(out, integers, |integer| integer),
     }
 }

@@ -1,9 +1,10 @@
 //! One group of values: how it becomes one or two series of 32-bit integers, and back.
 
 use super::decimal::{self, Float};
+use super::planner::Habit;
 use super::series::Series;
 use super::{GROUP, GroupKernels, Number, NumberType, Planner};
-use crate::coding::cursor::{Sink, Source, copy};
+use crate::coding::cursor::{Sink, Source, copy, shift};
 use crate::coding::{Error, vint};
 
 /// Start afresh from a base value. One more for each exponent, from 0, where floats are decimals.
@@ -13,36 +14,45 @@ const LAST_RESTART: u8 = RESTART + 1 + decimal::MAX_EXPONENT as u8;
 const EXCEPTIONS: u8 = 0xf4;
 /// The upper halves of 64-bit values.
 const HIGH: u8 = 0xf5;
-/// The values as they are.
+/// The values as they are. The next group restarts.
 const PLAIN: u8 = 0xf6;
-
-/// The most bytes that a group takes.
-pub const MAX_GROUP_LEN: usize = 1 + 8 * GROUP;
 
 /// What a group leaves for the next. Encoder and decoder keep it in step.
 #[derive(Clone, Copy, Default)]
-#[cfg_attr(feature = "log", derive(bytemuck::Pod, bytemuck::Zeroable))]
-#[repr(C)]
+
 pub struct State {
     low: Series,
     /// The upper half of the last value.
     high: u32,
     /// The last restart code, or zero before the first.
-    restart: u32,
+    restart: u8,
+    habit: Habit,
 }
 
-/// Writes the group whose plain bytes are given. Firmware links only those that it refers to.
-pub type GroupEncoder = fn(&mut State, NumberType, &[u8], &mut Sink);
+/// Codes the plain values that lie in `bytes` from an offset up to the last byte, which is spare.
+/// The group goes to the front, and its length is returned. Firmware links only the encoders that
+/// it refers to.
+pub type GroupEncoder = fn(&mut State, NumberType, bytes: &mut [u8], offset: usize) -> usize;
 
 #[inline]
 pub const fn encoder(ty: NumberType, planner: Planner) -> GroupEncoder {
     #[inline]
     const fn planned<const THOROUGH: bool>(ty: NumberType) -> GroupEncoder {
         match ty {
-            NumberType::F32 => encode_floats::<f32, THOROUGH>,
-            NumberType::F64 => encode_floats::<f64, THOROUGH>,
-            NumberType::U64 | NumberType::I64 => encode_wide::<THOROUGH>,
-            _ => encode_narrow::<THOROUGH>,
+            NumberType::F32 => |state, _, bytes, at| {
+                in_place::<NARROW>(state, bytes, at, encode_floats::<f32, THOROUGH>)
+            },
+            NumberType::F64 => |state, _, bytes, at| {
+                in_place::<WIDE>(state, bytes, at, encode_floats::<f64, THOROUGH>)
+            },
+            NumberType::U64 | NumberType::I64 => {
+                |state, _, bytes, at| in_place::<WIDE>(state, bytes, at, encode_wide::<THOROUGH>)
+            }
+            _ => |state, ty, bytes, at| {
+                in_place::<NARROW>(state, bytes, at, |state, plain, sink| {
+                    encode_narrow::<THOROUGH>(state, ty, plain, sink)
+                })
+            },
         }
     }
     match planner {
@@ -51,27 +61,32 @@ pub const fn encoder(ty: NumberType, planner: Planner) -> GroupEncoder {
     }
 }
 
-/// Encodes a group into `scratch`, in at most one byte more than `plain`.
-#[inline]
-pub fn encode_group<'a>(
-    encoder: GroupEncoder,
+/// The most that a group of 32-bit and of 64-bit values takes.
+const NARROW: usize = 1 + 4 * GROUP;
+const WIDE: usize = 1 + 8 * GROUP;
+
+/// Runs an encoder, and keeps the plain values if they are shorter than what it wrote.
+#[inline(always)]
+fn in_place<const MOST: usize>(
     state: &mut State,
-    ty: NumberType,
-    plain: &[u8],
-    scratch: &'a mut [u8; MAX_GROUP_LEN],
-) -> &'a [u8] {
-    let before = *state;
-    let mut sink = Sink::new(scratch);
-    encoder(state, ty, plain, &mut sink);
-    let mut len = sink.len;
-    if len > plain.len() + 1 {
-        *state = before;
-        scratch[0] = PLAIN;
-        len = 1 + copy(plain, &mut scratch[1..]);
+    bytes: &mut [u8],
+    offset: usize,
+    encode: impl FnOnce(&mut State, &[u8], &mut Sink),
+) -> usize {
+    let plain = bytes.get(offset..bytes.len().wrapping_sub(1)).unwrap_or_default();
+    let (plain_len, mut scratch) = (plain.len(), [0; MOST]);
+    let mut sink = Sink::new(&mut scratch);
+    encode(state, plain, &mut sink);
+    let len = sink.len;
+    if let Some(group) = scratch.get(..len).filter(|_| len <= plain_len + 1) {
+        return copy(group, bytes);
     }
-    scratch.get(..len).unwrap_or_default()
+    *state = State::default();
+    shift(bytes, offset, plain_len, 1);
+    copy(&[PLAIN], bytes) + plain_len
 }
 
+#[inline]
 fn encode_narrow<const THOROUGH: bool>(
     state: &mut State,
     ty: NumberType,
@@ -95,15 +110,11 @@ fn encode_narrow<const THOROUGH: bool>(
         _ => load(plain, &mut low, u32::from_le_bytes),
     };
     state.restart(RESTART, &low, None, count, sink);
-    state.low.encode::<THOROUGH>(&mut low, count, sink);
+    state.low.encode::<THOROUGH>(&mut state.habit, &mut low, count, sink);
 }
 
-fn encode_wide<const THOROUGH: bool>(
-    state: &mut State,
-    _: NumberType,
-    plain: &[u8],
-    sink: &mut Sink,
-) {
+#[inline]
+fn encode_wide<const THOROUGH: bool>(state: &mut State, plain: &[u8], sink: &mut Sink) {
     let (mut low, mut high) = ([0; GROUP], [0; GROUP]);
     let values = plain.as_chunks().0;
     for ((low, high), &bytes) in low.iter_mut().zip(&mut high).zip(values) {
@@ -112,15 +123,11 @@ fn encode_wide<const THOROUGH: bool>(
     }
     state.restart(RESTART, &low, Some(&high), values.len(), sink);
     state.encode_high::<THOROUGH>(&low, &mut high, values.len(), sink);
-    state.low.encode::<THOROUGH>(&mut low, values.len(), sink);
+    state.low.encode::<THOROUGH>(&mut state.habit, &mut low, values.len(), sink);
 }
 
-fn encode_floats<F: Float, const THOROUGH: bool>(
-    state: &mut State,
-    _: NumberType,
-    plain: &[u8],
-    sink: &mut Sink,
-) {
+#[inline]
+fn encode_floats<F: Float, const THOROUGH: bool>(state: &mut State, plain: &[u8], sink: &mut Sink) {
     let (wide, count) = (size_of::<F>() == 8, plain.len() / size_of::<F>());
     let (mut low, mut high) = ([0; GROUP], [0; GROUP]);
     let (exponent, exceptions) =
@@ -145,8 +152,12 @@ fn encode_floats<F: Float, const THOROUGH: bool>(
     if wide {
         state.encode_high::<THOROUGH>(&low, &mut high, count, sink);
     }
-    state.low.encode::<THOROUGH>(&mut low, count, sink);
+    state.low.encode::<THOROUGH>(&mut state.habit, &mut low, count, sink);
 }
+
+/// A vector that straddles two cache lines is slow to read back.
+#[repr(align(32))]
+struct Aligned([u32; GROUP]);
 
 #[inline(always)]
 fn join(low: u32, high: u32) -> u64 {
@@ -160,17 +171,52 @@ fn nearest(last: u64, low: u32) -> u64 {
 }
 
 impl State {
+    pub const LEN: usize = 32;
+
+    // Word by word, as a general copy of unaligned bytes takes several times as long on a device.
+    #[inline]
+    pub fn from_bytes(bytes: &[u8; Self::LEN]) -> Self {
+        let (words, _) = bytes.as_chunks();
+        let [origin, factor, last, delta, level, step, high, codes] =
+            core::array::from_fn(|index| u32::from_le_bytes(words[index]));
+        Self {
+            low: Series { origin, factor, last, delta, level, step },
+            high,
+            restart: codes as u8,
+            habit: Habit((codes >> 8) as u8),
+        }
+    }
+
+    #[inline]
+    pub fn to_bytes(self, bytes: &mut [u8; Self::LEN]) {
+        let Series { origin, factor, last, delta, level, step } = self.low;
+        let words = [
+            origin,
+            factor,
+            last,
+            delta,
+            level,
+            step,
+            self.high,
+            u32::from(self.restart) | u32::from(self.habit.0) << 8,
+        ];
+        for (bytes, word) in bytes.as_chunks_mut().0.iter_mut().zip(words) {
+            *bytes = word.to_le_bytes();
+        }
+    }
+
     fn starting_at(restart: u8, base: u64) -> Self {
         Self {
             low: Series::starting_at(base as u32),
             high: (base >> 32) as u32,
-            restart: restart.into(),
+            restart,
+            habit: Habit::default(),
         }
     }
 
     #[inline]
     fn exponent(&self) -> Option<u32> {
-        self.restart.checked_sub(u32::from(RESTART) + 1)
+        self.restart.checked_sub(RESTART + 1).map(u32::from)
     }
 
     #[inline]
@@ -187,7 +233,7 @@ impl State {
         count: usize,
         sink: &mut Sink,
     ) {
-        if self.restart == u32::from(code) {
+        if self.restart == code {
             return;
         }
         let value = |i: usize| high.map_or(low[i] as i32 as u64, |high| join(low[i], high[i]));
@@ -213,20 +259,19 @@ impl State {
         let mut values = low.iter().zip(&*high).take(count);
         if !values.all(|(&low, &high)| nearest(last, low) == join(low, high)) {
             sink.byte(HIGH);
-            series.encode::<THOROUGH>(high, count, sink);
+            series.encode::<THOROUGH>(&mut Habit::default(), high, count, sink);
         }
     }
 
-    /// Reads a group of `count` values. The rest of `out` is overwritten too.
+    /// Reads a group of as many values as `out` has.
     #[inline(always)]
     pub fn decode<T: Number>(
         &mut self,
         kernels: impl GroupKernels,
         source: &mut Source,
-        count: usize,
-        out: &mut [T; GROUP],
+        out: &mut [T],
     ) -> Result<(), Error> {
-        let size = size_of::<T>();
+        let (size, count) = (size_of::<T>(), out.len());
         let mut code = source.byte()?;
         let mut exceptions: &[u8] = &[];
         if code >= RESTART {
@@ -236,6 +281,7 @@ impl State {
                 {
                     *value = T::from_low_bits(Source(bytes).little_endian(size)?);
                 }
+                self.restart = 0;
                 return Ok(());
             }
             if code <= LAST_RESTART {
@@ -255,23 +301,27 @@ impl State {
             return Err(Error::Invalid);
         }
 
-        let last = self.last();
+        let (last, Aligned(low)) = (self.last(), &mut Aligned([0; GROUP]));
         if size == 8 && code == HIGH {
-            let code = source.byte()?;
-            let high = Series::starting_at(self.high).decode(kernels, code, source, count)?;
-            let low = self.low.decode(kernels, source.byte()?, source, count)?;
+            let (code, mut high) = (source.byte()?, [0; GROUP]);
+            Series::starting_at(self.high).decode(kernels, code, source, count, &mut high)?;
+            self.low.decode(kernels, source.byte()?, source, count, low)?;
             self.high = high[GROUP - 1];
-            decimal::from_integers(self.exponent(), |i| join(low[i], high[i]), out);
+            let integers = low.iter().zip(&high).map(|(&low, &high)| join(low, high));
+            decimal::from_integers(self.exponent(), integers, out);
         } else {
-            let low = self.low.decode(kernels, code, source, count)?;
-            self.high = (nearest(last, low[GROUP - 1]) >> 32) as u32;
-            let integer = |i: usize| if size == 8 { nearest(last, low[i]) } else { low[i].into() };
-            decimal::from_integers(self.exponent(), integer, out);
+            self.low.decode(kernels, code, source, count, low)?;
+            if size == 8 {
+                self.high = (nearest(last, low[GROUP - 1]) >> 32) as u32;
+            }
+            let integers =
+                low.iter().map(|&low| if size == 8 { nearest(last, low) } else { low.into() });
+            decimal::from_integers(self.exponent(), integers, out);
         }
 
         let mut exceptions = Source(exceptions);
         while let Ok(index) = exceptions.byte() {
-            let value = out[..count].get_mut(usize::from(index)).ok_or(Error::Invalid)?;
+            let value = out.get_mut(usize::from(index)).ok_or(Error::Invalid)?;
             *value = T::from_low_bits(exceptions.little_endian(size)?);
         }
         Ok(())

@@ -21,10 +21,11 @@ mod decimal;
 mod group;
 mod kernels;
 mod number;
+mod planner;
 mod residuals;
 mod series;
 
-pub(crate) use group::{GroupEncoder, MAX_GROUP_LEN, State, encode_group};
+pub(crate) use group::{GroupEncoder, State};
 pub use kernels::GroupKernels;
 pub use number::{Number, NumberType};
 pub use residuals::MAX_UNARY_BITS;
@@ -55,13 +56,14 @@ pub const fn max_encoded_len<T: Number>(count: usize) -> usize {
 pub fn encode<T: Number>(planner: Planner, values: &[T], out: &mut [u8]) -> Result<usize, Error> {
     let encoder = group::encoder(T::TYPE, planner);
     let (mut state, mut sink) = (State::default(), Sink::new(out));
-    let (mut plain, mut scratch) = ([0; MAX_GROUP_LEN], [0; MAX_GROUP_LEN]);
+    let mut buffer = [0; 1 + 8 * GROUP];
     for group in values.chunks(GROUP) {
-        for (value, bytes) in group.iter().zip(plain.chunks_exact_mut(size_of::<T>())) {
+        for (value, bytes) in group.iter().zip(buffer.chunks_exact_mut(size_of::<T>())) {
             value.write(bytes);
         }
-        let plain = plain.get(..size_of_val(group)).unwrap_or_default();
-        sink.bytes(encode_group(encoder, &mut state, T::TYPE, plain, &mut scratch));
+        let bytes = buffer.get_mut(..=size_of_val(group)).unwrap_or_default();
+        let len = encoder(&mut state, T::TYPE, bytes, 0);
+        sink.bytes(bytes.get(..len).unwrap_or_default());
     }
     sink.finish()
 }
@@ -75,14 +77,9 @@ pub fn decode<T: Number>(
     out: &mut [T],
 ) -> Result<usize, Error> {
     let (mut state, mut source) = (State::default(), Source(input));
-    let mut short = [T::default(); GROUP];
+
     for values in out.chunks_mut(GROUP) {
-        let count = values.len();
-        let target = values.first_chunk_mut().unwrap_or(&mut short);
-        state.decode(kernels, &mut source, count, target)?;
-        if count < GROUP {
-            values.copy_from_slice(&short[..count]);
-        }
+        state.decode(kernels, &mut source, values)?;
     }
     Ok(input.len() - source.0.len())
 }

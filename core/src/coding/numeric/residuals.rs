@@ -37,8 +37,10 @@ impl Tally {
     /// The floor of the logarithm of the mean.
     #[inline]
     fn mean_bits(&self, count: u32) -> u32 {
-        let bits = (self.sum | 1).ilog2().saturating_sub((count | 1).ilog2());
-        bits.saturating_sub((u64::from(count) << bits > self.sum).into())
+        // In 32 bits, which devices divide in one instruction.
+        let (sum, shift) =
+            u32::try_from(self.sum).map_or(((self.sum >> 5) as u32, 5), |sum| (sum, 0));
+        (sum.checked_div(count).unwrap_or(0) | 1).ilog2() + shift
     }
 
     /// The better of packing and Rice codes for `count` residuals, and about how many bits it takes.
@@ -50,10 +52,10 @@ impl Tally {
         } else {
             (PACKED_32, 32 * count)
         };
-        // No unary code is longer than 32 bits, and all together stay under 96.
-        let low = self.mean_bits(count).max(width.saturating_sub(5));
+        // No unary code is longer than 16 bits, and all together stay under 96.
+        let low = self.mean_bits(count).max(width.saturating_sub(4));
         let rounding = if low == 0 { 0 } else { count * 3 / 8 };
-        let rice_bits = count * (low + 1) + (self.sum >> low) as u32 - rounding + 4;
+        let rice_bits = count * (low + 1) + (self.sum >> (low & 31)) as u32 - rounding + 4;
         if rice_bits < bits && low <= (LAST_RICE - RICE).into() {
             (RICE + low as u8, rice_bits)
         } else {
@@ -154,9 +156,13 @@ impl Plan {
                 let low = u32::from(rice - RICE);
                 sink.pack(residuals, low);
                 let mut bits = Bits::default();
-                for residual in residuals {
-                    let high = *residual >> low;
-                    bits.put(sink, 1 << high, high + 1);
+                let (pairs, odd) = residuals.as_chunks();
+                for [first, second] in pairs {
+                    let (first, second) = (first >> low, second >> low);
+                    bits.put(sink, (2 << second | 1) << first, first + second + 2);
+                }
+                if let [last] = odd {
+                    bits.put(sink, 1 << (last >> low), (last >> low) + 1);
                 }
                 bits.flush(sink);
             }

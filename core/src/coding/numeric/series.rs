@@ -1,9 +1,10 @@
 //! A series of 32-bit integers: its common factor, and the prediction of each from the last.
 
+use super::planner::{self, Habit};
 use super::residuals::{self, Plan, Tally};
 use super::{GROUP, GroupKernels};
+use crate::coding::Error;
 use crate::coding::cursor::{Sink, Source};
-use crate::coding::{Error, vint};
 
 /// Count in multiples of a new factor from the last value on.
 const FACTOR: u8 = 0xf7;
@@ -32,8 +33,7 @@ impl Predictor {
 
 /// The state of a series between groups. A value is `origin + factor * term`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "log", derive(bytemuck::Pod, bytemuck::Zeroable))]
-#[repr(C)]
+
 pub struct Series {
     /// The value of the term zero.
     pub origin: u32,
@@ -50,7 +50,7 @@ pub struct Series {
 }
 
 #[inline(always)]
-fn zigzag(value: u32) -> u32 {
+pub(super) fn zigzag(value: u32) -> u32 {
     value << 1 ^ (value as i32 >> 31) as u32
 }
 
@@ -60,14 +60,15 @@ pub(super) fn unzigzag(value: u32) -> u32 {
 }
 
 #[inline(always)]
-fn distance(a: u32, b: u32) -> u32 {
+pub(super) fn distance(a: u32, b: u32) -> u32 {
     (a.wrapping_sub(b) as i32).unsigned_abs()
 }
 
 impl Series {
     #[inline]
-    pub(super) fn starting_at(origin: u32) -> Self {
-        Self { origin, factor: 1, ..Self::default() }
+    pub(super) fn starting_at(value: u32) -> Self {
+        // The terms are then the values themselves, which saves the encoder a pass.
+        Self { factor: 1, last: value, level: value, ..Self::default() }
     }
 
     #[inline]
@@ -77,7 +78,12 @@ impl Series {
 
     #[inline]
     fn set_factor(&mut self, factor: u32) {
-        *self = Self { factor, ..Self::starting_at(self.last_value()) };
+        let origin = self.last_value();
+        *self = if factor == 1 {
+            Self::starting_at(origin)
+        } else {
+            Self { origin, factor, ..Self::default() }
+        };
     }
 
     /// Reads a group whose first byte is `code`. Values past `count` are arbitrary.
@@ -88,7 +94,8 @@ impl Series {
         mut code: u8,
         source: &mut Source,
         count: usize,
-    ) -> Result<[u32; GROUP], Error> {
+        values: &mut [u32; GROUP],
+    ) -> Result<(), Error> {
         if code >= FACTOR {
             if code == FACTOR {
                 self.set_factor(source.vint()?);
@@ -102,28 +109,31 @@ impl Series {
                 code = source.byte()?;
             }
         }
-        let mut values = [0; GROUP];
-        residuals::decode(kernels, code >> 2, source, count, &mut values)?;
-        kernels.rebuild(self, Predictor::ALL[usize::from(code & 3)], &mut values);
-        Ok(values)
+
+        residuals::decode(kernels, code >> 2, source, count, values)?;
+        kernels.rebuild(self, Predictor::ALL[usize::from(code & 3)], values);
+        Ok(())
     }
 
     /// Writes the first `count` values, and leaves scratch in their place.
     #[inline(never)]
     pub(super) fn encode<const THOROUGH: bool>(
         &mut self,
+        habit: &mut Habit,
         values: &mut [u32; GROUP],
         count: usize,
         sink: &mut Sink,
     ) {
         let Some(terms) = values.get_mut(..count) else { return };
-        self.divide(terms, sink);
-        let mut next =
-            Self { level: self.likely_level(terms), step: self.likely_step(terms), ..*self };
+        let restless = THOROUGH || habit.is_spent();
+        if (restless || self.factor > 1) && self.divide(terms, restless, sink) {
+            *habit = Habit::default();
+        }
+        let mut next = *self;
         let predictor = if THOROUGH {
-            self.smallest(&mut next, terms)
+            planner::smallest(self, &mut next, terms)
         } else {
-            self.likeliest(&mut next, terms)
+            habit.choose(self, &mut next, terms)
         };
 
         if let Some((code, value)) = self.change(&next, predictor) {
@@ -141,7 +151,7 @@ impl Series {
 
     /// The code and operand that `predictor` needs to go from `self` to `next`.
     #[inline]
-    fn change(&self, next: &Self, predictor: Predictor) -> Option<(u8, u32)> {
+    pub(super) fn change(&self, next: &Self, predictor: Predictor) -> Option<(u8, u32)> {
         match predictor {
             Predictor::Level if next.level != self.level => {
                 Some((LEVEL, zigzag(next.level.wrapping_sub(self.last))))
@@ -151,141 +161,42 @@ impl Series {
         }
     }
 
-    /// Turns values into terms, changing the factor if it must or if that pays.
+    /// Turns values into terms. Changes the factor if it must or, on a `search`, if that pays, and
+    /// says whether it did.
     #[inline]
-    fn divide(&mut self, values: &mut [u32], sink: &mut Sink) {
+    fn divide(&mut self, values: &mut [u32], search: bool, sink: &mut Sink) -> bool {
         let last = self.last_value();
-        let mut common = 0;
-        for &value in &*values {
-            let mut other = distance(value, last);
-            while let Some(rest) =
-                other.checked_rem(common).or(Some(other)).filter(|&rest| rest != 0)
-            {
-                (other, common) = (common, rest);
-            }
-            if common == 1 {
-                break;
-            }
-        }
+        let common = common_factor(values, last, if search { 0 } else { self.factor });
         let fits = common.checked_rem(self.factor) == Some(0);
+        let mut changed = false;
         if !fits || common > self.factor {
             // Values that merely rise by a constant share a factor too, to no gain.
             let bends = values
                 .windows(3)
                 .filter(|v| matches!(v, &&[a, b, c] if b.wrapping_mul(2) != a.wrapping_add(c)));
-            let factor = if bends.count() >= GROUP / 4 && common < 1 << 31 { common } else { 1 };
-            if !fits || factor > self.factor {
+            let factor = if common < 1 << 31 && bends.take(GROUP / 4).count() == GROUP / 4 {
+                common
+            } else {
+                1
+            };
+            changed = !fits || factor > self.factor;
+            if changed {
                 sink.byte(FACTOR);
                 sink.vint(factor.into());
                 self.set_factor(factor);
             }
         }
-
-        let (origin, factor) = (self.origin, self.factor as i32);
-        if factor <= 1 {
-            values.iter_mut().for_each(|value| *value = value.wrapping_sub(origin));
-        } else {
+        if let factor @ 2.. = self.factor as i32 {
             for value in values {
                 *value = self.last.wrapping_add((value.wrapping_sub(last) as i32 / factor) as u32);
             }
         }
-    }
-
-    /// The mean, unless the group seems to rest on one term.
-    #[inline]
-    fn likely_level(&self, terms: &[u32]) -> u32 {
-        let sample = |quarter: usize| terms.get(terms.len() * quarter / 4).copied().unwrap_or(0);
-        let middle = sample(2);
-        if sample(0) == middle && sample(1) == middle && sample(3) == middle {
-            return middle;
-        }
-        let shift = (terms.len() | 1).ilog2();
-        let sum: i64 = terms
-            .iter()
-            .take(1 << shift)
-            .map(|term| i64::from(term.wrapping_sub(middle) as i32))
-            .sum();
-        middle.wrapping_add(((4 * sum + (3 << shift)) >> (shift + 2)) as u32)
-    }
-
-    /// The median of three differences.
-    #[inline]
-    fn likely_step(&self, terms: &[u32]) -> u32 {
-        let sample = |quarter: usize| match terms.get((terms.len() - 1) * quarter / 4..) {
-            Some(&[a, b, ..]) => b.wrapping_sub(a) as i32,
-            _ => 0,
-        };
-        let (a, b, c) = (sample(1), sample(2), sample(3));
-        if [a, b, c].contains(&(self.step as i32)) && self.step != 0 {
-            return self.step;
-        }
-        a.min(b).max(a.max(b).min(c)) as u32
-    }
-
-    /// The predictor whose residuals have the fewest significant bits.
-    #[inline]
-    fn likeliest(&self, next: &mut Self, terms: &[u32]) -> Predictor {
-        let mut zeros = [0; 4];
-        let (mut last, mut delta) = (self.last, self.delta);
-        for &term in terms {
-            let now = term.wrapping_sub(last);
-            let residuals = [
-                term.wrapping_sub(next.level),
-                now,
-                now.wrapping_sub(next.step),
-                now.wrapping_sub(delta),
-            ];
-            for (zeros, residual) in zeros.iter_mut().zip(residuals) {
-                *zeros += zigzag(residual).leading_zeros();
-            }
-            (last, delta) = (term, now);
-        }
-        // A level or step that is off by a fraction of the noise is not worth correcting.
-        let count = terms.len() as u32;
-        let near =
-            |a, b, zeros: u32| (distance(a, b).leading_zeros() * count) >= zeros + count * 3 / 2;
-        if near(next.level, self.level, zeros[0]) {
-            next.level = self.level;
-        }
-        if near(next.step, self.step, zeros[2]) {
-            next.step = self.step;
-        }
-        let mut best = (Predictor::Delta, zeros[1] + 1);
-        for (predictor, zeros) in Predictor::ALL.into_iter().zip(zeros) {
-            let zeros = zeros.saturating_sub(self.change(next, predictor).map_or(0, |_| 12));
-            if zeros > best.1 {
-                best = (predictor, zeros);
-            }
-        }
-        best.0
-    }
-
-    /// The predictor that takes the fewest bytes, with the new level or step or with the old.
-    fn smallest(&self, next: &mut Self, terms: &[u32]) -> Predictor {
-        let mut best = (Predictor::Delta, *self, u32::MAX);
-        for predictor in Predictor::ALL {
-            let change = self.change(next, predictor);
-            let change_bits = change.map(|(_, value)| 8 * vint::encoded_len(value.into()) as u32);
-            for (series, extra) in
-                [(*self, 0)].into_iter().chain(change_bits.map(|bits| (*next, bits)))
-            {
-                let mut scratch = [0; GROUP];
-                let residuals = &mut scratch[..terms.len()];
-                residuals.copy_from_slice(terms);
-                let tally = series.subtract(predictor, residuals);
-                let bits = Plan::new(residuals, tally).bits + extra;
-                if bits < best.2 {
-                    best = (predictor, series, bits);
-                }
-            }
-        }
-        *next = best.1;
-        best.0
+        changed
     }
 
     /// Turns terms into residuals.
     #[inline]
-    fn subtract(&self, predictor: Predictor, terms: &mut [u32]) -> Tally {
+    pub(super) fn subtract(&self, predictor: Predictor, terms: &mut [u32]) -> Tally {
         #[inline(always)]
         fn each(terms: &mut [u32], mut residual: impl FnMut(u32) -> u32) -> Tally {
             let mut tally = Tally::default();
@@ -309,4 +220,19 @@ impl Series {
             }),
         }
     }
+}
+
+/// The greatest common divisor of `common` and each value's distance from `base`.
+#[inline]
+fn common_factor(values: &[u32], base: u32, mut common: u32) -> u32 {
+    for &value in values {
+        let mut other = distance(value, base);
+        while let rest @ 1.. = other.checked_rem(common).unwrap_or(other) {
+            (other, common) = (common, rest);
+            if common == 1 {
+                return 1;
+            }
+        }
+    }
+    common
 }

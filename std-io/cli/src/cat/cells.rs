@@ -140,7 +140,10 @@ impl<'a> Cells<'a> {
         let start = out.len();
         let (elements, element) = match &self.data {
             _ if self.is_null(row) => return out.extend_from_slice(b"null"),
-            Data::Bool(_) | Data::Integer(_) => return drop(self.cell(row, out)),
+            Data::Bool(_) | Data::Integer(_) => {
+                self.cell(row, out);
+                return;
+            }
             Data::Float(write) => {
                 write(row, out);
                 return if out.last().is_some_and(u8::is_ascii_alphabetic) {

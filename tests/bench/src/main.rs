@@ -1,0 +1,28 @@
+//! Measures siltlog beside its peers, and prints Markdown. Run it with `cargo xtask bench`.
+
+mod corpus;
+mod device;
+mod report;
+mod size;
+mod speed;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+
+fn main() -> Result<()> {
+    let mut arguments = std::env::args().skip(1);
+    let folder = PathBuf::from(arguments.next().context("name the folder of tables")?);
+    let mut parts: Vec<_> = arguments.collect();
+    if parts.is_empty() {
+        parts = ["size", "device", "flash", "speed"].map(Into::into).into();
+    }
+    let tables = corpus::load(&folder)?;
+    parts.iter().try_for_each(|part| match part.as_str() {
+        "size" => size::report(&tables),
+        "device" => device::report(&tables),
+        "flash" => device::report_flash(),
+        "speed" => speed::report(&tables),
+        other => bail!("there is no benchmark named {other:?}"),
+    })
+}

@@ -1,0 +1,62 @@
+//! Installing what the checks need.
+
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+
+use crate::firmware::QEMU;
+use crate::run;
+
+fn answers(program: &str, arguments: &[&str]) -> bool {
+    Command::new(program).args(arguments).output().is_ok_and(|output| output.status.success())
+}
+
+/// Whether QEMU is installed.
+pub fn has_qemu() -> bool {
+    answers(QEMU, &["--version"])
+}
+
+/// Installs QEMU, unless it is there.
+pub fn qemu() -> Result<()> {
+    if has_qemu() {
+        return Ok(());
+    }
+    eprintln!("xtask: installing {QEMU}");
+    if answers("apt-get", &["--version"]) {
+        let is_root = Command::new("id").arg("-u").output()?.stdout.trim_ascii() == b"0";
+        let apt = || {
+            let mut command = Command::new(if is_root { "env" } else { "sudo" });
+            command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]);
+            command
+        };
+        run(apt().arg("update"))?;
+        run(apt().args(["install", "-y", "--no-install-recommends", QEMU]))
+    } else if answers("brew", &["--version"]) {
+        run(Command::new("brew").args(["install", "qemu"]))
+    } else {
+        bail!("the checks run firmware under QEMU: install {QEMU}")
+    }
+}
+
+/// Installs a Rust target, unless it is there.
+pub fn target(name: &str) -> Result<()> {
+    let folder =
+        Command::new("rustc").args(["--print", "target-libdir", "--target", name]).output()?.stdout;
+    if std::fs::read_dir(String::from_utf8(folder)?.trim())
+        .is_ok_and(|mut files| files.next().is_some())
+    {
+        return Ok(());
+    }
+    run(Command::new("rustup").args(["target", "add", name]))
+        .with_context(|| format!("the Rust target {name} is missing"))
+}
+
+/// Installs rustfmt and clippy, unless they are there.
+pub fn components() -> Result<()> {
+    for (subcommand, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
+        if !answers(env!("CARGO"), &[subcommand, "--version"]) {
+            run(Command::new("rustup").args(["component", "add", component]))?;
+        }
+    }
+    Ok(())
+}
