@@ -60,7 +60,7 @@ pub mod writer;
 pub use {
     content::Identity,
     reader::Reader,
-    record::Record,
+    record::{Blob, Record},
     siltlog_derive::Record,
     writer::{Config, Stream, WriteError, Writer},
 };

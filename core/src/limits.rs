@@ -6,7 +6,11 @@ pub const MAX_FRAME_LEN: usize = 128 << 20;
 /// The most bytes that a block decodes to: each entry at its type's size, plus all text and bytes.
 pub const MAX_DECODED_LEN: usize = 64 << 20;
 
-/// The most leaf columns in a schema. Each element of a fixed array is a column.
+/// The most bytes in a blob, which is what an Arrow array can hold.
+pub const MAX_BLOB_LEN: usize = i32::MAX as usize;
+
+/// The most leaf columns in a schema, and variants in an enum. Each element of a fixed array is a
+/// column.
 pub const MAX_COLUMNS: usize = 4096;
 
 /// How deep structs, arrays and lists may nest, the record itself included.

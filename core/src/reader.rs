@@ -29,6 +29,12 @@ pub enum ReadError {
         /// The length that would do.
         needed: usize,
     },
+    /// The block is a large one in pages, as only desktops write. The next call goes on after it.
+    #[error("the block at byte {offset} is in pages, which only the `siltlog` crate reads")]
+    Paged {
+        /// Where its directory starts.
+        offset: u64,
+    },
     /// An intact frame cannot be read.
     #[error("the frame at byte {offset} cannot be read: {cause}")]
     Frame {
@@ -121,6 +127,11 @@ impl<'a> Reader<'a> {
         let (number, len) = match parse(offset, frame, self.schema_len, scratch)? {
             Content::Block(block) => {
                 return Ok(Some((self.logs, block.schema)) == self.schema_number);
+            }
+            Content::Directory(directory)
+                if Some((self.logs, directory.block.schema)) == self.schema_number =>
+            {
+                return Err(ReadError::Paged { offset });
             }
             Content::Schema(found) if found.name == self.stream => {
                 (found.number, found.schema.as_bytes().len())

@@ -95,6 +95,26 @@ impl Scanner {
         *self = Self { log: self.log, ..Self::default() };
     }
 
+    /// The key of the log that is being scanned, once it is known.
+    pub fn key(&self) -> Option<Key> {
+        self.log.map(|log| log.key)
+    }
+
+    /// Whether the bytes at the offset directly follow a frame, and `head` would follow that one.
+    pub fn expects(&self, head: Head) -> bool {
+        let last = self.log.and_then(|log| log.last).filter(|_| self.skipped.is_none());
+        last.is_some_and(|(boot, position)| {
+            head.boot == boot && position.checked_add(1) == Some(head.position)
+        })
+    }
+
+    /// Passes over the frame at the offset unread: one that it [`expects`](Self::expects), and
+    /// whose length the next frame's start bears out. Verify it before using any of it.
+    pub fn pass(&mut self, head: Head, len: usize) {
+        self.offset += len as u64;
+        self.log = self.log.map(|log| Log { last: Some((head.boot, head.position)), ..log });
+    }
+
     /// Scans on. `input` starts at [`offset`](Self::offset); `at_end` says that nothing follows it.
     /// The only error is the header of a log that this version cannot read.
     pub fn next<'a>(

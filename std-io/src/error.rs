@@ -38,6 +38,21 @@ pub enum Error {
     /// Frames are missing. [`Scan::skip_damaged`](crate::Scan::skip_damaged) reads the rest.
     #[error("the log is damaged: {0}; use `skip_damaged` to read the rest")]
     Damaged(String),
+    #[error("a piece is damaged or missing {within} bytes into a value{}", offset.map_or(String::new(), |offset| format!(", at or before byte {offset} of the file")))]
+    LostPiece { offset: Option<u64>, within: usize },
+    #[error("{}: {cause}", path.display())]
+    InFile { path: PathBuf, cause: Box<Error> },
+    /// Two versions of a schema give a field different meanings.
+    #[error("{0}")]
+    Conflict(Box<Conflict>),
+    #[error(
+        "field {0:?} is null or missing in some of the log, so it has to be read as an `Option`"
+    )]
+    NotOptional(String),
+    #[error("field {field:?} holds the variant {variant}, which the enum does not have")]
+    UnknownVariant { field: String, variant: String },
+    #[error("field {field:?} cannot be converted: {cause}")]
+    Cast { field: String, cause: ArrowError },
     #[error("the file changed while it was being read")]
     Changed,
     #[error("the log has no stream {name:?}; it has {available:?}")]
@@ -60,6 +75,52 @@ pub enum Error {
     Write(#[from] WriteError),
     #[error(transparent)]
     Arrow(#[from] ArrowError),
+}
+
+/// A way to read two versions of a field as one. Renaming one of them always works, too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cure {
+    /// [`Scan::scaled`](crate::Scan::scaled).
+    Scaled,
+    /// [`Scan::cast`](crate::Scan::cast).
+    Cast,
+}
+
+/// A field that two versions of a schema give different meanings.
+#[derive(Clone, Debug)]
+pub struct Conflict {
+    /// The field's path.
+    pub field: String,
+    /// The two versions, counted from 0, and what it is in each.
+    pub versions: [(usize, String); 2],
+    /// The ways out.
+    pub cures: Vec<Cure>,
+}
+
+impl Conflict {
+    /// The conflict without the ways out.
+    pub fn summary(&self) -> String {
+        let [(older, was), (newer, is)] = &self.versions;
+        format!(
+            "field {:?} is {was} in version {older} of the schema and {is} in version {newer}",
+            self.field
+        )
+    }
+}
+
+impl std::fmt::Display for Conflict {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let cures = self
+            .cures
+            .iter()
+            .map(|cure| if *cure == Cure::Scaled { "`scaled`, or " } else { "a `cast`, or " });
+        write!(
+            out,
+            "{}; read it with {}a `rename` of one version",
+            self.summary(),
+            cures.collect::<String>()
+        )
+    }
 }
 
 impl From<IoError<io::Error>> for Error {

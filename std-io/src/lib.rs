@@ -30,14 +30,18 @@
 pub mod arrow;
 mod error;
 pub mod kernels;
+mod merge;
 mod read;
 mod tree;
 mod write;
 
-pub use error::{Error, Result};
-pub use read::{Batches, Health, Incident, LogInfo, MissingRows, Reader, Rows, Scan, StreamInfo};
+pub use error::{Conflict, Cure, Error, Result};
+pub use read::{
+    BOOT, Batches, BlobReader, Health, Incident, LogInfo, MissingRows, ROW, Reader, Rows, Scan,
+    StreamInfo, UTC,
+};
 pub use siltlog_core as core;
-pub use siltlog_core::record::{Dynamic, Record, Value};
+pub use siltlog_core::record::{Blob, Dynamic, KeyValue, Record, Value};
 pub use siltlog_core::{Config, Identity, Stream};
 pub use siltlog_derive::HostRecord as Record;
 pub use tree::Tree;

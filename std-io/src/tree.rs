@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use siltlog_core::schema::{Node, Schema, Shape, TimeUnit};
+use siltlog_core::schema::{Attributes, Node, Schema, Shape};
 
 use crate::{Error, Result};
 
@@ -16,13 +16,9 @@ pub struct Tree {
     pub shape: Shape,
     /// Whether it may be null.
     pub optional: bool,
-    /// The unit of the value, once scaled.
-    pub unit: Option<String>,
-    /// What to multiply the stored value by.
-    pub scale: Option<f64>,
-    /// Set on the field that dates the row.
-    pub time: Option<TimeUnit>,
-    /// A struct's fields, or the element of an array or list.
+    /// What else it says.
+    pub attributes: Attributes<String>,
+    /// A struct's fields, an enum's variants, or the element of an array or list.
     pub children: Vec<Tree>,
 }
 
@@ -33,9 +29,7 @@ impl Tree {
             name: name.into(),
             shape,
             optional: false,
-            unit: None,
-            scale: None,
-            time: None,
+            attributes: Attributes::NONE,
             children: Vec::new(),
         }
     }
@@ -52,16 +46,14 @@ impl Tree {
     }
 
     fn take<'a>(nodes: &mut impl Iterator<Item = Node<'a>>) -> Self {
-        let Node { name, shape, optional, unit, scale, time } =
+        let Node { name, shape, optional, attributes } =
             nodes.next().expect("a checked schema has every child");
         let children = (0..shape.children()).map(|_| Self::take(nodes)).collect();
         Self {
             name: name.into(),
             shape,
             optional,
-            unit: unit.map(Into::into),
-            scale,
-            time,
+            attributes: attributes.map(|&text| text.into()),
             children,
         }
     }
@@ -75,9 +67,12 @@ impl Tree {
     }
 
     fn write(&self, bytes: &mut Vec<u8>) -> Result<()> {
-        let Self { shape, optional, scale, time, .. } = *self;
-        let node =
-            Node { name: &self.name, shape, optional, unit: self.unit.as_deref(), scale, time };
+        let node = Node {
+            name: &self.name,
+            shape: self.shape,
+            optional: self.optional,
+            attributes: self.attributes.map(String::as_str),
+        };
         let start = bytes.len();
         bytes.resize(start + node.encoded_len(), 0);
         node.encode(&mut bytes[start..]).expect("the node was measured");
@@ -92,16 +87,20 @@ impl Tree {
     pub fn columns(&self) -> usize {
         let below: usize = self.children.iter().map(Self::columns).sum();
         match self.shape {
-            Shape::Leaf(_) => 1,
+            Shape::Leaf(_) | Shape::Enum(_) | Shape::Blob => 1,
             Shape::Array(len) => below * len,
-            Shape::Struct(_) | Shape::List => below,
+            Shape::Struct(_) | Shape::List | Shape::Variant => below,
         }
     }
 
     /// Each child with its first column, counted from this field's first. An array's element comes
-    /// once for each index.
+    /// once for each index, and variants not at all.
     pub fn placed_children(&self) -> impl Iterator<Item = (usize, &Self)> {
-        let copies = if let Shape::Array(len) = self.shape { len } else { 1 };
+        let copies = match self.shape {
+            Shape::Array(len) => len,
+            Shape::Enum(_) => 0,
+            _ => 1,
+        };
         let children =
             self.children.iter().flat_map(move |child| std::iter::repeat_n(child, copies));
         children
@@ -125,7 +124,7 @@ impl Tree {
             };
             child.name_columns(path, names);
         }
-        if self.children.is_empty() {
+        if self.shape.stored_as().is_some() {
             names.push(path);
         }
     }
@@ -136,6 +135,12 @@ impl fmt::Display for Tree {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match (self.shape, &self.children[..]) {
             (Shape::Leaf(ty), _) => out.write_str(ty.name())?,
+            (Shape::Blob, _) => out.write_str("blob")?,
+            (Shape::Enum(_), variants) => write!(
+                out,
+                "enum({})",
+                variants.iter().map(|variant| variant.name.as_str()).collect::<Vec<_>>().join(", ")
+            )?,
             (Shape::Array(len), [element]) => write!(out, "[{element}; {len}]")?,
             (Shape::List, [element]) => write!(out, "[{element}]")?,
             (_, fields) => {

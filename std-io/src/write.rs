@@ -2,12 +2,12 @@
 
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 
 use arrow_array::RecordBatch;
 use siltlog_core::coding::numeric::Planner;
-use siltlog_core::record::{Dynamic, Record, Row};
+use siltlog_core::record::{Blob, Dynamic, Record, Row};
 use siltlog_core::schema::Schema;
 use siltlog_core::writer::{Memory, Owned};
 use siltlog_core::{Config, Identity, Stream, WriteError};
@@ -15,6 +15,8 @@ use siltlog_core::{Config, Identity, Stream, WriteError};
 use crate::arrow::{BatchRows, from_schema};
 use crate::kernels::Host;
 use crate::{Error, Result, Tree};
+
+const BLOB_READ_LEN: u64 = 1 << 20;
 
 /// A generation that no other log is likely to have, for writers that do not count their logs.
 pub fn unique_generation() -> u32 {
@@ -167,6 +169,22 @@ impl<W: io::Write, M: Memory> Writer<W, M> {
     /// the batch's first rows in the log.
     pub fn push_batch(&mut self, stream: Stream<Dynamic>, batch: &RecordBatch) -> Result<()> {
         BatchRows::new(batch)?.iter().try_for_each(|row| self.push(stream, &row))
+    }
+
+    /// Writes all of `content` as a value for the [`Blob`] field of this name, a piece at a time.
+    /// Push the result in a row of the same stream.
+    pub fn write_blob<T>(
+        &mut self,
+        stream: Stream<T>,
+        field: &str,
+        mut content: impl io::Read,
+    ) -> Result<Blob> {
+        let (mut blob, mut piece) = (self.log.begin_blob(stream, field)?, Vec::new());
+        while content.by_ref().take(BLOB_READ_LEN).read_to_end(&mut piece)? > 0 {
+            self.log.write_blob(&mut blob, &piece, &mut self.medium)?;
+            piece.clear();
+        }
+        Ok(blob.finish())
     }
 
     /// Makes every row pushed so far durable.

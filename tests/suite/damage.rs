@@ -192,7 +192,7 @@ fn a_device_that_starts_anew_is_read_on() {
         let log =
             [write(IDENTITY, &entries(0..50), 20).0, write(next, &entries(50..90), 20).0].concat();
         assert_eq!(read_rows::<Entry>(&log, "s"), entries(0..90));
-        assert_eq!(open(&log).logs().len(), 2);
+        assert_eq!(open(&log).logs().len(), next.generation as usize);
     }
 }
 
@@ -234,7 +234,7 @@ fn what_a_later_version_writes_is_refused_by_name_or_skipped() {
         "at byte 0: the log is in format 2, and this siltlog reads format 1: upgrade siltlog"
     );
     let feature =
-        message(altered(0, |header| drop(header.body.splice(8.., *b"\x01\x09encrypted"))));
+        message(altered(0, |header| drop(header.body.splice(8..9, *b"\x01\x09encrypted"))));
     assert!(feature.contains(r#"requires the feature "encrypted""#), "{feature}");
     assert!(message(altered(3, |frame| frame.head.kind = Kind(0x21))).contains("kind 0x21"));
     assert_eq!(altered(3, |frame| frame.head.kind = Kind(0x61)).unwrap(), entries(0..121));

@@ -69,7 +69,7 @@ fn attributes_reach_the_schema_and_arrow() {
         tree.to_string(),
         "{t: u64, flag: bool, small: [i8; 2], accel: [i16; 3], maybe: [u16?; 2]?, wide value: i64, type: f64, single: f32?, name: string, payload: bytes, lists: [[u16]?]}"
     );
-    assert_eq!(tree.children[0].time, Some(TimeUnit::Milliseconds));
+    assert_eq!(tree.children[0].attributes.time, Some(TimeUnit::Milliseconds));
 
     let schema = open(&log_of_everything())
         .scan("all")

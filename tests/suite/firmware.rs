@@ -1,5 +1,8 @@
 //! The example firmware under QEMU.
 
+use std::io::Read;
+
+use firmware_example::camera::{self, Report, Shot};
 use firmware_example::sensors::Sensors;
 use firmware_example::station::{self, Imu};
 use xtask::firmware::{Board, M0, M4};
@@ -35,4 +38,23 @@ fn on_cortex_m4f() {
 #[test]
 fn on_cortex_m0_with_16_kib() {
     runs_like_the_host(M0);
+}
+
+#[test]
+fn a_nested_enum_a_list_and_a_megabyte_on_cortex_m0() {
+    let folder = tempfile::tempdir().unwrap();
+    M0.build_example("camera").unwrap().run(folder.path()).unwrap();
+    let log = std::fs::read(folder.path().join("camera.silt")).unwrap();
+    assert_eq!(
+        read_rows::<Report>(&log, "reports"),
+        (0..camera::LINES).map(camera::report).collect::<Vec<_>>()
+    );
+
+    let mut shots = open(&log).scan("shots").unwrap().rows::<Shot>().unwrap();
+    let (shot, mut image) = (shots.next().unwrap().unwrap(), Vec::new());
+    shots.blob(shot.image).unwrap().read_to_end(&mut image).unwrap();
+    assert!(
+        image.len() == 1 << 20
+            && image == (0..camera::LINES).flat_map(camera::line).collect::<Vec<_>>()
+    );
 }

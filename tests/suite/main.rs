@@ -1,7 +1,11 @@
 //! Tests across crates, in one program so that it is linked once.
 
+mod blobs;
 mod budgets;
+mod changes;
+mod clocks;
 mod codings;
+mod compile_errors;
 mod damage;
 mod derive;
 mod files;
@@ -9,7 +13,10 @@ mod firmware;
 mod frames;
 mod kernels;
 mod leaves;
+mod nesting;
+mod pyarrow;
 mod round_trip;
+mod sparse;
 mod specification;
 mod support;
 mod writer;

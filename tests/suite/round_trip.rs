@@ -68,7 +68,7 @@ proptest! {
 
         for ((handle, tree), rows) in handles.iter().zip(&trees).zip(&rows) {
             let name = NAMES[handle.unwrap().1];
-            prop_assert_eq!(open(&out).stream(name).unwrap().schema.clone(), tree.clone());
+            prop_assert_eq!(open(&out).stream(name).unwrap().schema().unwrap(), tree.clone());
             prop_assert!(read(&out, name, rng.usize(1..200)) == *rows, "{} differs", tree);
         }
     }
@@ -79,7 +79,9 @@ proptest! {
         let tree = model::schema(&mut rng);
         let rows = model::values(&mut rng, &tree, 300);
         let (mut first, mut second) = (Vec::new(), Vec::new());
-        let mut log = Writer::new(&mut first, WriteOptions::default()).unwrap();
+        let mut options = WriteOptions::default();
+options.config.page_len = [1, 40, 700, 1 << 16][rng.usize(..4)];
+let mut log = Writer::new(&mut first, options).unwrap();
         let stream = log.dynamic_stream("a", &tree).unwrap();
         rows.iter().for_each(|row| log.push(stream, &Typed(&tree, row)).unwrap());
         log.finish().unwrap();
@@ -93,7 +95,7 @@ proptest! {
             log.push_batch(stream, &batch.slice(half, batch.num_rows() - half)).unwrap();
         }
         log.finish().unwrap();
-        prop_assert_eq!(open(&second).streams()[0].schema.clone(), tree.clone());
+        prop_assert_eq!(open(&second).streams()[0].schema().unwrap(), tree.clone());
         prop_assert!(read(&second, "a", 1000) == rows, "{} differs", tree);
     }
 

@@ -84,7 +84,7 @@ fn a_refused_push_leaves_the_log_as_it_was() {
                 log.push(notes, &Note { text: &"x".repeat(17 << 20) }),
                 Err(WriteError::RowTooLarge)
             );
-            assert_eq!(log.stream::<Note>("s").err(), Some(WriteError::StreamName));
+            assert_eq!(log.stream::<Sample>("s").err(), Some(WriteError::StreamName));
         }
         log.push(notes, &Note { text: "fits" }).unwrap();
         log.finish(&mut out).unwrap();

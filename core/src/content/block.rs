@@ -17,7 +17,7 @@ pub struct Block<'a> {
     pub first_row: u64,
     /// How many rows it holds, at least one.
     pub rows: usize,
-    chunks: Source<'a>,
+    pub(super) chunks: Source<'a>,
 }
 
 impl<'a> Block<'a> {
@@ -44,10 +44,20 @@ impl<'a> Block<'a> {
         if rows > MAX_DECODED_LEN as u64 {
             return Err(ContentError::TooLarge);
         }
-        if kind == Kind::BLOCK && rows < 2 || first_row.checked_add(rows).is_none() {
+        if kind != Kind::ROW && rows < 2 || first_row.checked_add(rows).is_none() {
             return Err(Error::Invalid.into());
         }
         Ok(Self { schema, first_row, rows: rows as usize, chunks: source })
+    }
+
+    /// The same rows with these chunks, such as some that were gathered from pages.
+    pub fn with_chunks<'b>(&self, chunks: &'b [u8]) -> Block<'b> {
+        Block {
+            schema: self.schema,
+            first_row: self.first_row,
+            rows: self.rows,
+            chunks: Source(chunks),
+        }
     }
 
     /// Starts a walk through the block's chunks.

@@ -1,6 +1,6 @@
 //! One column of one block: its levels, then its values.
 
-use crate::coding::cursor::{Sink, Source};
+use crate::coding::cursor::{Sink, Source, copy};
 use crate::coding::deflate::Inflate;
 use crate::coding::hybrid::{Run, Runs};
 use crate::coding::numeric::{self, GroupKernels, Number};
@@ -130,7 +130,7 @@ impl<'a> Chunk<'a> {
         rows: usize,
         shared: &mut Shared<'a>,
     ) -> Result<Self, Error> {
-        let Column { ty, max_definition, max_repetition } = column;
+        let Column { ty, max_definition, max_repetition, .. } = column;
         let (start, plain) = (source.0, rows == 1 && max_repetition == 0);
         let (mut entries, mut repetitions) = (rows, Levels::uniform(0, rows));
         let (definitions, values_len);
@@ -268,13 +268,19 @@ pub struct Strings<'a> {
 impl Strings<'_> {
     /// Writes the strings, back to back, to the first [`len`](Self::len) bytes of `out`.
     pub fn decode(&self, inflater: &mut impl Inflate, out: &mut [u8]) -> Result<(), Error> {
-        let len = if self.deflated { self.len } else { self.stored.len() };
-        let out = out.get_mut(..len).ok_or(Error::OutputFull)?;
-        if !self.deflated {
-            out.copy_from_slice(self.stored);
-        } else if inflater.inflate(self.stored, out) != Ok(self.len) {
-            return Err(Error::Invalid);
-        }
-        Ok(())
+        expand(self.stored, self.deflated, self.len, inflater, out)
     }
+}
+
+/// Writes the `len` bytes that `stored` stands for to the start of `out`.
+pub(super) fn expand(
+    stored: &[u8],
+    deflated: bool,
+    len: usize,
+    inflater: &mut impl Inflate,
+    out: &mut [u8],
+) -> Result<(), Error> {
+    let out = out.get_mut(..len).ok_or(Error::OutputFull)?;
+    let written = if deflated { inflater.inflate(stored, out) } else { Ok(copy(stored, out)) };
+    if written == Ok(len) { Ok(()) } else { Err(Error::Invalid) }
 }

@@ -46,15 +46,23 @@ impl<'a> Identity<'a> {
 pub struct Header<'a> {
     /// Which log this is.
     pub identity: Identity<'a>,
+    clocks: Source<'a>,
     metadata: Source<'a>,
 }
 
 impl<'a> Header<'a> {
-    pub(crate) fn write(identity: Identity, metadata: &[(&str, &str)], sink: &mut Sink) {
+    pub(crate) fn write(
+        identity: Identity,
+        clocks: &[&str],
+        metadata: &[(&str, &str)],
+        sink: &mut Sink,
+    ) {
         sink.vint(VERSION.into());
         sink.counted(identity.device);
         sink.vint(identity.generation.into());
         sink.vint(0);
+        sink.vint(clocks.len() as u64);
+        clocks.iter().for_each(|clock| sink.counted(clock.as_bytes()));
         for (key, value) in metadata {
             sink.counted(key.as_bytes());
             sink.counted(value.as_bytes());
@@ -67,12 +75,14 @@ impl<'a> Header<'a> {
         if source.wide_vint()? > 0 {
             return Err(ContentError::UnknownFeature);
         }
-        let metadata = source;
+        let (count, mut clocks) = (source.wide_vint()?, source);
+        (0..count).try_for_each(|_| source.text().map(drop))?;
+        let (clocks, metadata) = (Source(clocks.take(clocks.0.len() - source.0.len())?), source);
         while !source.0.is_empty() {
             source.text()?;
             source.text()?;
         }
-        Ok(Self { identity, metadata })
+        Ok(Self { identity, clocks, metadata })
     }
 
     /// The name of the feature for which a header's body was refused.
@@ -81,6 +91,12 @@ impl<'a> Header<'a> {
         Identity::parse(&mut source).ok()?;
         source.wide_vint().ok().filter(|&features| features > 0)?;
         source.text().ok()
+    }
+
+    /// The clocks that ran on through the reset before this header's boot.
+    pub fn surviving_clocks(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let mut source = self.clocks;
+        core::iter::from_fn(move || source.text().ok())
     }
 
     /// The writer's keys and values.

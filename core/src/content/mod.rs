@@ -3,12 +3,14 @@
 mod block;
 mod chunk;
 mod header;
+mod piece;
 mod stream;
 
 pub use block::{Block, Chunks};
 pub use chunk::{Chunk, Levels, Strings};
 pub(crate) use chunk::{DEFLATED, LevelsMode, VERBATIM};
 pub use header::{Header, Identity, VERSION};
+pub use piece::{Directory, Piece};
 pub use stream::StreamSchema;
 
 use crate::coding;
@@ -49,6 +51,10 @@ pub enum Content<'a> {
     Schema(StreamSchema<'a>),
     /// Rows.
     Block(Block<'a>),
+    /// A part of a blob, or of a chunk of a large block.
+    Piece(Piece<'a>),
+    /// Rows whose chunks came before as pages.
+    Directory(Directory<'a>),
     /// The log was finished here.
     Tail,
     /// A frame from a later version that may be skipped.
@@ -62,6 +68,8 @@ impl<'a> Content<'a> {
             Kind::HEADER => Self::Header(Header::parse(body)?),
             Kind::SCHEMA => Self::Schema(StreamSchema::parse(body)?),
             Kind::BLOCK | Kind::ROW => Self::Block(Block::parse(kind, body)?),
+            Kind::PIECE | Kind::PAGE => Self::Piece(Piece::parse(body)?),
+            Kind::DIRECTORY => Self::Directory(Directory::parse(Block::parse(kind, body)?)?),
             Kind::TAIL => Self::Tail,
             _ if kind.is_optional() => Self::Unknown,
             _ => return Err(ContentError::UnknownKind(kind)),

@@ -22,7 +22,7 @@ mod parse;
 mod write;
 
 pub use kernels::FrameKernels;
-pub use parse::{Frame, FrameError};
+pub use parse::{Frame, FrameError, glance};
 #[cfg(feature = "log")]
 pub(crate) use write::Framer;
 pub use write::{encode, max_encoded_len};
@@ -52,6 +52,12 @@ impl Kind {
     pub const BLOCK: Self = Self(0x03);
     /// A block of one row, with plain values.
     pub const ROW: Self = Self(0x04);
+    /// A part of a blob.
+    pub const PIECE: Self = Self(0x05);
+    /// A part of a chunk of a large block.
+    pub const PAGE: Self = Self(0x06);
+    /// A large block, after its pages.
+    pub const DIRECTORY: Self = Self(0x07);
     /// The mark of a log that was finished.
     pub const TAIL: Self = Self(0x40);
 

@@ -53,25 +53,12 @@ impl<'a> Frame<'a> {
         kernels: impl FrameKernels,
         input: &'a [u8],
     ) -> Result<(Self, Key), FrameError> {
-        let incomplete = |needed| Err(FrameError::Incomplete { needed });
-        let Some(mut source) = input.strip_prefix(&MARKER).map(Source) else {
-            return if MARKER.starts_with(input) {
-                incomplete(MARKER.len())
-            } else {
-                Err(FrameError::Malformed)
-            };
-        };
-        let stored_len = match source.vint() {
-            Ok(len @ ..=MAX_FRAME_LEN) => len,
-            Err(Error::Truncated) => return incomplete(input.len() + 1),
-            _ => return Err(FrameError::Malformed),
-        };
-        let len = input.len() - source.0.len() + stored_len;
+        let (stored_len, len, mut source) = length(input)?;
         let Ok(mut stored) = source.take(stored_len) else {
             // The length is unchecked: a marker within it shows at once that it is wrong.
             return match kernels.find_marker(source.0) {
                 Some(_) => Err(FrameError::Malformed),
-                None => incomplete(len),
+                None => Err(FrameError::Incomplete { needed: len }),
             };
         };
 
@@ -144,6 +131,41 @@ impl<'a> Frame<'a> {
         debug_assert!(intact.is_ok());
         scratch.get(self.head_len..len).unwrap_or_default()
     }
+}
+
+/// A frame's stored and whole length as it claims them, and what follows the claim.
+#[inline]
+fn length(input: &[u8]) -> Result<(usize, usize, Source<'_>), FrameError> {
+    let incomplete = |needed| Err(FrameError::Incomplete { needed });
+    let Some(mut source) = input.strip_prefix(&MARKER).map(Source) else {
+        return if MARKER.starts_with(input) {
+            incomplete(MARKER.len())
+        } else {
+            Err(FrameError::Malformed)
+        };
+    };
+    match source.vint() {
+        Ok(stored @ ..=MAX_FRAME_LEN) => {
+            Ok((stored, input.len() - source.0.len() + stored, source))
+        }
+        Err(Error::Truncated) => incomplete(input.len() + 1),
+        _ => Err(FrameError::Malformed),
+    }
+}
+
+/// What the start of a frame claims, **unverified**: its head, its length, and as much of its body
+/// as fits in `scratch`. The length is right if the frame of the next position starts there.
+#[inline]
+pub fn glance<'b>(input: &[u8], scratch: &'b mut [u8]) -> Option<(Head, usize, &'b [u8])> {
+    let (stored_len, len, Source(stored)) = length(input).ok()?;
+    let mut filled = 0;
+    // The cut may fall in an escape, by when all that is wanted has been copied.
+    let _ = unescape(Plain, &stored[..stored.len().min(stored_len).min(scratch.len())], |run| {
+        filled += copy(run, &mut scratch[filled..]);
+        true
+    });
+    let mut source = Source(&scratch[..filled]);
+    Some((Head::parse(&mut source).ok()?, len, source.0))
 }
 
 impl Head {

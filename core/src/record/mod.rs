@@ -3,10 +3,14 @@
 //! The derive, run-time [`Value`]s and Arrow all go through [`Leaves`]. None of them computes a
 //! level itself: [`Place`] does.
 
+mod blob;
+mod key_value;
 mod read;
 mod types;
 mod value;
 
+pub use blob::Blob;
+pub use key_value::KeyValue;
 pub use read::{Entries, FromLeaves, RowError};
 pub use value::Value;
 
@@ -33,6 +37,12 @@ impl Place {
     #[inline(always)]
     pub const fn skip(self, columns: usize) -> Self {
         Self { column: self.column + columns, ..self }
+    }
+
+    /// This place, for a field of `columns` columns; `self` moves on to the next field.
+    #[inline(always)]
+    pub const fn advance(&mut self, columns: usize) -> Self {
+        core::mem::replace(self, self.skip(columns))
     }
 
     /// Inside an optional field that is not null.
@@ -64,6 +74,12 @@ pub trait Leaves {
     /// A number.
     fn number<T: Number>(&mut self, at: Place, value: T);
 
+    /// The reading of a counter that wraps, for the `u64` column that says so.
+    #[inline]
+    fn tick(&mut self, at: Place, reading: u64) {
+        self.number(at, reading);
+    }
+
     /// A string.
     fn text(&mut self, at: Place, value: &str);
 
@@ -84,8 +100,8 @@ pub trait Shred {
 /// A type that can be a field of a record.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a field of a siltlog record",
-    note = "fields may be bool, u8 to u64, i8 to i64, f32, f64, strings, slices, arrays, `Option`, `heapless::Vec`, or a type with `#[derive(Record)]`",
-    note = "for `usize`, `char` or `u128`, store a fixed-width integer instead"
+    note = "fields may be bool, u8 to u64, i8 to i64, f32, f64, strings, slices, arrays, tuples, `Option`, `heapless::Vec`, or a type with `#[derive(Record)]`",
+    note = "log any other type as one of those: `#[silt(as = u32, to = convert)]` on the field, where `to` can be left out if there is a `From`"
 )]
 pub trait FieldType: Shred {
     /// The type as a field with no name.
@@ -113,8 +129,10 @@ pub trait FieldType: Shred {
     }
 }
 
-/// A struct whose values are the rows of a stream. Get it with `#[derive(Record)]`.
-#[diagnostic::on_unimplemented(note = "add `#[derive(Record)]` to `{Self}`")]
+/// A type whose values are the rows of a stream. Get it with `#[derive(Record)]`.
+#[diagnostic::on_unimplemented(
+    note = "add `#[derive(Record)]` to `{Self}`; if it is generic, wrap it in a record that is not"
+)]
 pub trait Record: FieldType {
     /// The schema, built at compile time.
     const SCHEMA: Schema<'static>;
@@ -145,7 +163,26 @@ impl<'a> Field<'a> {
 /// What the derive expands to. Errors surface at compile time.
 #[doc(hidden)]
 pub mod derived {
-    use crate::schema::{Field, Schema, SchemaError};
+    use crate::schema::{Field, Schema, SchemaError, Shape};
+
+    /// The fields of a record: its own if it is a struct, or else `alone`, which is all of it.
+    pub const fn fields<'a>(record: Field<'a>, alone: &'a [Field<'a>]) -> &'a [Field<'a>] {
+        if matches!(record.node().shape, Shape::Struct(_)) && !record.node().optional {
+            record.children()
+        } else {
+            alone
+        }
+    }
+
+    /// The field for a variant's data. Data that is optional itself goes in the struct `wrapped`.
+    pub const fn variant<'a>(
+        name: &'a str,
+        data: Field<'a>,
+        wrapped: &'a [Field<'a>],
+    ) -> Field<'a> {
+        if data.node().optional { Field::structure(name, wrapped) } else { data.named(name) }
+            .optional()
+    }
 
     pub const fn encode<const LEN: usize>(fields: &[Field]) -> [u8; LEN] {
         let mut bytes = [0; LEN];
@@ -159,7 +196,9 @@ pub mod derived {
                 panic!("the record nests too deep: see `siltlog_core::limits`")
             }
             Err(_) => {
-                panic!("`time` needs a number field, and `scale` a finite value that is not zero")
+                panic!(
+                    "`time` and `utc` need a number, `scale` a finite value that is not zero, and `wraps` one counter of 1 to 63 bits"
+                )
             }
         }
     }

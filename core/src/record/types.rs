@@ -116,6 +116,39 @@ impl<'a, T: FieldType + FromLeaves<'a>, const N: usize> FromLeaves<'a> for [T; N
     }
 }
 
+macro_rules! tuples {
+    ($(($($type:ident $index:tt),*))*) => {$(
+        impl<$($type: FieldType),*> Shred for ($($type,)*) {
+            #[inline(always)]
+            fn shred(&self, mut at: Place, leaves: &mut impl Leaves) {
+                $(self.$index.shred(at.advance($type::COLUMNS), leaves);)*
+            }
+        }
+
+        impl<$($type: FieldType),*> FieldType for ($($type,)*) {
+            const FIELD: Field<'static> = Field::structure("", &[$(Field::of::<$type>(stringify!($index))),*]);
+        }
+
+        impl<'a, $($type: FieldType + FromLeaves<'a>),*> FromLeaves<'a> for ($($type,)*) {
+            #[inline]
+            fn assemble(mut at: Place, entries: &mut impl Entries<'a>) -> Result<Self, RowError> {
+                Ok(($($type::assemble(at.advance($type::COLUMNS), entries)?,)*))
+            }
+        }
+    )*};
+}
+
+tuples! {
+    (A 0)
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
+}
+
 impl<T: FieldType> Shred for [T] {
     #[inline]
     fn shred(&self, at: Place, leaves: &mut impl Leaves) {

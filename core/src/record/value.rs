@@ -3,7 +3,8 @@
 use super::{Leaves, Place, Shred};
 
 /// One column's value. A slice of them is a row of a schema that has no lists, and no optional
-/// field within another; for rows that do, implement [`Shred`].
+/// field within another; for rows that do, implement [`Shred`]. An enum takes its index,
+/// and a blob its bits.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(missing_docs)]
 pub enum Value<'a> {
@@ -19,32 +20,39 @@ pub enum Value<'a> {
     U64(u64),
     I64(i64),
     F64(f64),
+    /// The reading of a counter that wraps.
+    Tick(u64),
     Text(&'a str),
     Bytes(&'a [u8]),
+}
+
+impl Shred for Value<'_> {
+    #[inline]
+    fn shred(&self, at: Place, leaves: &mut impl Leaves) {
+        match *self {
+            Value::Null => leaves.absent(at, 1),
+            Value::Bool(value) => leaves.number(at, value),
+            Value::U8(value) => leaves.number(at, value),
+            Value::I8(value) => leaves.number(at, value),
+            Value::U16(value) => leaves.number(at, value),
+            Value::I16(value) => leaves.number(at, value),
+            Value::U32(value) => leaves.number(at, value),
+            Value::I32(value) => leaves.number(at, value),
+            Value::F32(value) => leaves.number(at, value),
+            Value::U64(value) => leaves.number(at, value),
+            Value::I64(value) => leaves.number(at, value),
+            Value::F64(value) => leaves.number(at, value),
+            Value::Tick(reading) => leaves.tick(at, reading),
+            Value::Text(value) => leaves.text(at, value),
+            Value::Bytes(value) => leaves.bytes(at, value),
+        }
+    }
 }
 
 impl Shred for [Value<'_>] {
     #[inline]
     fn shred(&self, at: Place, leaves: &mut impl Leaves) {
-        for (column, value) in self.iter().enumerate() {
-            let at = at.skip(column);
-            match *value {
-                Value::Null => leaves.absent(at, 1),
-                Value::Bool(value) => leaves.number(at, value),
-                Value::U8(value) => leaves.number(at, value),
-                Value::I8(value) => leaves.number(at, value),
-                Value::U16(value) => leaves.number(at, value),
-                Value::I16(value) => leaves.number(at, value),
-                Value::U32(value) => leaves.number(at, value),
-                Value::I32(value) => leaves.number(at, value),
-                Value::F32(value) => leaves.number(at, value),
-                Value::U64(value) => leaves.number(at, value),
-                Value::I64(value) => leaves.number(at, value),
-                Value::F64(value) => leaves.number(at, value),
-                Value::Text(value) => leaves.text(at, value),
-                Value::Bytes(value) => leaves.bytes(at, value),
-            }
-        }
+        self.iter().enumerate().for_each(|(column, value)| value.shred(at.skip(column), leaves));
     }
 }
 

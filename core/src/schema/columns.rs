@@ -14,7 +14,11 @@ pub struct Column {
     pub max_definition: u8,
     /// The number of lists on the path to it.
     pub max_repetition: u8,
+    /// Whether a writer is to compress its strings or bytes.
+    pub compress: bool,
 }
+
+const UNCOMPRESSED: u8 = 0x80;
 
 /// A struct, array or list whose children are being walked.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +26,7 @@ struct Parent {
     /// For an array, how far from the schema's end its element starts; else zero.
     element: u32,
     children_left: u16,
+    /// Beside the level, the top bit says that strings are not to be compressed.
     definition: u8,
     repetition: u8,
 }
@@ -74,17 +79,30 @@ impl<'a> Columns<'a> {
 
             let node = attempt!(Outline::parse(&mut self.unread));
             let list = matches!(node.shape, Shape::List) as u8;
-            let definition = parent.definition + node.optional as u8 + list;
+            let uncompressed =
+                parent.definition & UNCOMPRESSED | (UNCOMPRESSED * node.uncompressed as u8);
+            let definition = (parent.definition & !UNCOMPRESSED) + node.optional as u8 + list;
             let repetition = parent.repetition + list;
-            let (children, element) = match node.shape {
-                _ if definition > MAX_LEVEL => break,
-                Shape::Leaf(ty) => {
-                    return Ok(Some(Column {
-                        ty,
-                        max_definition: definition,
-                        max_repetition: repetition,
-                    }));
+            if definition > MAX_LEVEL {
+                break;
+            }
+            if let Some(ty) = node.shape.stored_as() {
+                let mut variants = node.shape.children();
+                while variants > 0 {
+                    let Shape::Variant = attempt!(Outline::parse(&mut self.unread)).shape else {
+                        return Err(SchemaError::Malformed);
+                    };
+                    variants -= 1;
                 }
+                return Ok(Some(Column {
+                    ty,
+                    max_definition: definition,
+                    max_repetition: repetition,
+                    compress: uncompressed == 0,
+                }));
+            }
+            let (children, element) = match node.shape {
+                Shape::Variant => return Err(SchemaError::Malformed),
                 Shape::Array(len) => (len, self.unread.0.len() as u32),
                 shape => (shape.children(), 0),
             };
@@ -92,8 +110,12 @@ impl<'a> Columns<'a> {
                 break;
             }
             self.depth += 1;
-            self.parents[self.depth] =
-                Parent { element, children_left: children as u16, definition, repetition };
+            self.parents[self.depth] = Parent {
+                element,
+                children_left: children as u16,
+                definition: definition | uncompressed,
+                repetition,
+            };
         }
         Err(SchemaError::TooDeep)
     }

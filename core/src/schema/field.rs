@@ -10,6 +10,16 @@ pub struct Field<'a> {
     children: &'a [Field<'a>],
 }
 
+macro_rules! setters {
+    ($($(#[$doc:meta])* $name:ident: $type:ty;)*) => {$(
+        $(#[$doc])*
+        pub const fn $name(mut self, $name: $type) -> Self {
+            self.node.attributes.$name = Some($name);
+            self
+        }
+    )*};
+}
+
 impl<'a> Field<'a> {
     /// A number, a string or bytes.
     pub const fn leaf(name: &'a str, ty: LeafType) -> Self {
@@ -31,6 +41,21 @@ impl<'a> Field<'a> {
         Self { node: Node::new(name, Shape::List), children: core::slice::from_ref(element) }
     }
 
+    /// One of some [`variant`](Self::variant)s.
+    pub const fn enumeration(name: &'a str, variants: &'a [Self]) -> Self {
+        Self { node: Node::new(name, Shape::Enum(variants.len())), children: variants }
+    }
+
+    /// A name that an enum can have.
+    pub const fn variant(name: &'a str) -> Self {
+        Self { node: Node::new(name, Shape::Variant), children: &[] }
+    }
+
+    /// A large binary value.
+    pub const fn blob(name: &'a str) -> Self {
+        Self { node: Node::new(name, Shape::Blob), children: &[] }
+    }
+
     /// The same field under another name.
     pub const fn named(mut self, name: &'a str) -> Self {
         self.node.name = name;
@@ -43,22 +68,25 @@ impl<'a> Field<'a> {
         self
     }
 
-    /// Gives the unit of the value, once scaled.
-    pub const fn unit(mut self, unit: &'a str) -> Self {
-        self.node.unit = Some(unit);
-        self
-    }
-
-    /// Gives what to multiply the stored value by.
-    pub const fn scale(mut self, scale: f64) -> Self {
-        self.node.scale = Some(scale);
-        self
-    }
-
-    /// Makes this the field that dates the row.
-    pub const fn time(mut self, unit: TimeUnit) -> Self {
-        self.node.time = Some(unit);
-        self
+    setters! {
+        /// Gives the unit of the value, once scaled.
+        unit: &'a str;
+        /// Gives what to multiply the stored value by.
+        scale: f64;
+        /// Makes this the field that dates the row.
+        time: TimeUnit;
+        /// Names the time field's clock.
+        clock: &'a str;
+        /// Says that the time field, a `u64`, is given ticks that wrap at this many bits.
+        wraps: u8;
+        /// Makes this the row's time since 1970, which anchors the clock of its time field.
+        utc: TimeUnit;
+        /// Gives what earlier schemas called the field.
+        former_name: &'a str;
+        /// Says what the bytes are.
+        type_name: &'a str;
+        /// Turns compression on or off.
+        compress: bool;
     }
 
     /// The field without its children.
@@ -79,9 +107,9 @@ impl<'a> Field<'a> {
             children = rest;
         }
         match self.node.shape {
-            Shape::Leaf(_) => 1,
+            Shape::Leaf(_) | Shape::Enum(_) | Shape::Blob => 1,
             Shape::Array(len) => columns.saturating_mul(len),
-            Shape::Struct(_) | Shape::List => columns,
+            Shape::Struct(_) | Shape::List | Shape::Variant => columns,
         }
     }
 
@@ -95,11 +123,17 @@ impl<'a> Field<'a> {
             }
             children = rest;
         }
-        let shape = matches!(
-            self.node.shape,
-            Shape::Leaf(LeafType::Number(_)) | Shape::Struct(_) | Shape::Array(_)
-        );
+        let shape =
+            !matches!(self.node.shape, Shape::Leaf(LeafType::Text | LeafType::Bytes) | Shape::List);
         shape && (nulls || !self.node.optional)
+    }
+
+    pub(crate) const fn has_wrapping_clock(&self) -> bool {
+        let (mut children, mut wraps) = (self.children, self.node.attributes.wraps.is_some());
+        while let [child, rest @ ..] = children {
+            (children, wraps) = (rest, wraps || child.has_wrapping_clock());
+        }
+        wraps
     }
 
     pub(super) const fn write(&self, sink: &mut Sink) {

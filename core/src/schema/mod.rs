@@ -17,13 +17,15 @@
 //! # Ok::<(), siltlog_core::schema::SchemaError>(())
 //! ```
 
+mod attributes;
 mod columns;
 mod field;
 mod node;
 
+pub use attributes::{Attributes, TimeUnit};
 pub use columns::{Column, Columns};
 pub use field::Field;
-pub use node::{LeafType, Node, Shape, TimeUnit};
+pub use node::{LeafType, Node, Shape};
 
 use crate::coding::cursor::{Sink, Source, attempt};
 use crate::limits::{MAX_COLUMNS, MAX_DEPTH, MAX_LEVEL};
@@ -44,8 +46,8 @@ pub enum SchemaError {
     /// The schema was made by a later version.
     #[error("the schema uses type or attribute {0}, which needs a newer siltlog")]
     Unknown(u8),
-    /// A struct has no fields, or an array no elements.
-    #[error("a struct has no fields, or an array has no elements")]
+    /// A struct has no fields, an array no elements, or an enum no variants.
+    #[error("a struct, array or enum is empty")]
     Empty,
     /// The schema has more than [`MAX_COLUMNS`] columns.
     #[error("the schema has more than {MAX_COLUMNS} columns, counting each element of an array")]
@@ -55,8 +57,10 @@ pub enum SchemaError {
         "the schema nests more than {MAX_DEPTH} deep, or has more than {MAX_LEVEL} lists and options on one path"
     )]
     TooDeep,
-    /// Time, scale or unit on a field that cannot have it.
-    #[error("a time field must be a number, and a scale must be finite and not zero")]
+    /// An attribute is on a field that cannot have it.
+    #[error(
+        "time and utc need a number, a scale must be finite and not zero, and only one u64 time field may wrap, at 1 to 63 bits"
+    )]
     BadAttribute,
 }
 
@@ -90,8 +94,12 @@ impl<'a> Schema<'a> {
         if !matches!(root.shape, Shape::Struct(_)) || root.optional {
             return Err(SchemaError::Malformed);
         }
+        let mut wrapping = 0;
         while !source.0.is_empty() {
-            attempt!(Node::parse(&mut source));
+            wrapping += attempt!(Node::parse(&mut source)).attributes.wraps.is_some() as usize;
+        }
+        if wrapping > 1 {
+            return Err(SchemaError::BadAttribute);
         }
         let (mut columns, mut count) = (Self(bytes).columns(), 0);
         while attempt!(columns.try_next()).is_some() {
@@ -117,6 +125,23 @@ impl<'a> Schema<'a> {
     pub fn nodes(&self) -> impl Iterator<Item = Node<'a>> + Clone + use<'a> {
         let mut source = Source(self.0);
         core::iter::from_fn(move || Node::parse(&mut source).ok())
+    }
+
+    /// A hash of the clock of the time field, and the bits at which that wraps, if it does.
+    pub(crate) const fn wrapping_clock(&self) -> Option<(u32, u8)> {
+        let mut source = Source(self.0);
+        while let Ok(Node { attributes, .. }) = Node::parse(&mut source) {
+            if let (Some(bits), Some(unit)) = (attributes.wraps, attributes.time) {
+                let mut name =
+                    Source(if let Some(name) = attributes.clock { name.as_bytes() } else { &[] });
+                let mut hash = u32::from_le_bytes([bits, unit as u8, 0x11, 0x57]);
+                while let Ok(byte) = name.byte() {
+                    hash = (hash ^ byte as u32).wrapping_mul(0x0100_0193);
+                }
+                return Some((hash, bits));
+            }
+        }
+        None
     }
 
     /// The leaf columns, in the order in which blocks hold them.

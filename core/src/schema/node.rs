@@ -1,6 +1,6 @@
 //! One node of a schema's tree, and its bytes.
 
-use super::SchemaError;
+use super::{Attributes, SchemaError};
 use crate::coding::Error;
 use crate::coding::cursor::{Sink, Source, attempt};
 use crate::coding::numeric::NumberType;
@@ -11,14 +11,14 @@ const BYTES: u8 = 12;
 const STRUCT: u8 = 13;
 const ARRAY: u8 = 14;
 const LIST: u8 = 15;
-const SHAPE_BITS: u8 = 0x3f;
+const ENUM: u8 = 16;
+const VARIANT: u8 = 17;
+const BLOB: u8 = 18;
+const SHAPE_BITS: u8 = 0x1f;
+/// Strings or bytes that are not to be compressed, here or in the fields within.
+const UNCOMPRESSED: u8 = 0x20;
 const OPTIONAL: u8 = 0x40;
 const ATTRIBUTES: u8 = 0x80;
-
-// A reader may skip an unknown attribute whose tag is even.
-const UNIT: u8 = 2;
-const SCALE: u8 = 4;
-const TIME: u8 = 6;
 
 /// The type of a column's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -78,41 +78,33 @@ pub enum Shape {
     Array(usize),
     /// Any number of elements like the one child.
     List,
+    /// One of this many variants, each a child. Its column holds the index.
+    Enum(usize),
+    /// A name that an enum can have; no children, and no column.
+    Variant,
+    /// A large binary value. Its column holds a [`Blob`](crate::record::Blob).
+    Blob,
 }
 
 impl Shape {
+    /// The type of the column, if the node is one.
+    pub const fn stored_as(self) -> Option<LeafType> {
+        match self {
+            Self::Leaf(ty) => Some(ty),
+            Self::Enum(..=256) => Some(LeafType::Number(NumberType::U8)),
+            Self::Enum(_) => Some(LeafType::Number(NumberType::U16)),
+            Self::Blob => Some(LeafType::Number(NumberType::U64)),
+            _ => None,
+        }
+    }
+
     /// The number of children that follow the node.
     pub const fn children(self) -> usize {
         match self {
-            Self::Leaf(_) => 0,
-            Self::Struct(fields) => fields,
+            Self::Leaf(_) | Self::Variant | Self::Blob => 0,
+            Self::Struct(children) | Self::Enum(children) => children,
             Self::Array(_) | Self::List => 1,
         }
-    }
-}
-
-/// The tick of a time field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum TimeUnit {
-    Seconds,
-    Milliseconds,
-    Microseconds,
-    Nanoseconds,
-}
-
-impl TimeUnit {
-    const ALL: [Self; 4] =
-        [Self::Seconds, Self::Milliseconds, Self::Microseconds, Self::Nanoseconds];
-
-    /// `s`, `ms`, `us` or `ns`.
-    pub const fn name(self) -> &'static str {
-        ["s", "ms", "us", "ns"][self as usize]
-    }
-
-    /// The unit that has this [`name`](Self::name).
-    pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|unit| unit.name() == name)
     }
 }
 
@@ -125,18 +117,15 @@ pub struct Node<'a> {
     pub shape: Shape,
     /// Whether it may be null.
     pub optional: bool,
-    /// The unit of the value, once scaled.
-    pub unit: Option<&'a str>,
-    /// What to multiply the stored value by.
-    pub scale: Option<f64>,
-    /// Set on the field that dates the row.
-    pub time: Option<TimeUnit>,
+    /// What else it says.
+    pub attributes: Attributes<&'a str>,
 }
 
 /// A node with its name and attributes left unread, which is all that a writer needs.
 pub(super) struct Outline<'a> {
     pub shape: Shape,
     pub optional: bool,
+    pub uncompressed: bool,
     name: &'a [u8],
     attributes: &'a [u8],
 }
@@ -146,13 +135,18 @@ impl<'a> Outline<'a> {
         let tag = attempt!(source.byte(), SchemaError::Malformed);
         let name = attempt!(source.counted(), SchemaError::Malformed);
         let shape = match tag & SHAPE_BITS {
-            code @ (STRUCT | ARRAY) => match attempt!(source.wide_vint(), SchemaError::Malformed) {
-                0 => return Err(SchemaError::Empty),
-                len if len > MAX_COLUMNS as u64 => return Err(SchemaError::TooWide),
-                len if code == STRUCT => Shape::Struct(len as usize),
-                len => Shape::Array(len as usize),
-            },
+            code @ (STRUCT | ARRAY | ENUM) => {
+                match attempt!(source.wide_vint(), SchemaError::Malformed) {
+                    0 => return Err(SchemaError::Empty),
+                    len if len > MAX_COLUMNS as u64 => return Err(SchemaError::TooWide),
+                    len if code == STRUCT => Shape::Struct(len as usize),
+                    len if code == ENUM => Shape::Enum(len as usize),
+                    len => Shape::Array(len as usize),
+                }
+            }
             LIST => Shape::List,
+            VARIANT => Shape::Variant,
+            BLOB => Shape::Blob,
             code => match LeafType::from_code(code) {
                 Some(ty) => Shape::Leaf(ty),
                 None => return Err(SchemaError::Unknown(code)),
@@ -163,14 +157,20 @@ impl<'a> Outline<'a> {
         } else {
             attempt!(source.counted(), SchemaError::Malformed)
         };
-        Ok(Self { shape, optional: tag & OPTIONAL != 0, name, attributes })
+        Ok(Self {
+            shape,
+            optional: tag & OPTIONAL != 0,
+            uncompressed: tag & UNCOMPRESSED != 0,
+            name,
+            attributes,
+        })
     }
 }
 
 impl<'a> Node<'a> {
     /// A required field with no attributes.
     pub const fn new(name: &'a str, shape: Shape) -> Self {
-        Self { name, shape, optional: false, unit: None, scale: None, time: None }
+        Self { name, shape, optional: false, attributes: Attributes::NONE }
     }
 
     /// The bytes that [`encode`](Self::encode) writes.
@@ -189,64 +189,52 @@ impl<'a> Node<'a> {
 
     pub(super) const fn write(&self, sink: &mut Sink) {
         let mut attributes = Sink::new(&mut []);
-        self.write_attributes(&mut attributes);
+        self.attributes.write(&mut attributes);
         let code = match self.shape {
             Shape::Leaf(ty) => ty.code(),
             Shape::Struct(_) => STRUCT,
             Shape::Array(_) => ARRAY,
             Shape::List => LIST,
+            Shape::Enum(_) => ENUM,
+            Shape::Variant => VARIANT,
+            Shape::Blob => BLOB,
         };
+        let uncompressed = matches!(self.attributes.compress, Some(false));
         sink.byte(
-            code | if self.optional { OPTIONAL } else { 0 }
-                | if attributes.len > 0 { ATTRIBUTES } else { 0 },
+            code | (UNCOMPRESSED * uncompressed as u8)
+                | (OPTIONAL * self.optional as u8)
+                | (ATTRIBUTES * (attributes.len > 0) as u8),
         );
         sink.counted(self.name.as_bytes());
-        if let Shape::Struct(len) | Shape::Array(len) = self.shape {
+        if let Shape::Struct(len) | Shape::Array(len) | Shape::Enum(len) = self.shape {
             sink.vint(len as u64);
         }
         if attributes.len > 0 {
             sink.vint(attributes.len as u64);
-            self.write_attributes(sink);
-        }
-    }
-
-    const fn write_attributes(&self, sink: &mut Sink) {
-        if let Some(unit) = self.unit {
-            sink.byte(UNIT);
-            sink.counted(unit.as_bytes());
-        }
-        if let Some(scale) = self.scale {
-            sink.byte(SCALE);
-            sink.counted(&scale.to_le_bytes());
-        }
-        if let Some(time) = self.time {
-            sink.byte(TIME);
-            sink.counted(&[time as u8]);
+            self.attributes.write(sink);
         }
     }
 
     pub(super) const fn parse(source: &mut Source<'a>) -> Result<Self, SchemaError> {
-        let outline = attempt!(Outline::parse(source));
-        let name = attempt!(str::from_utf8(outline.name), SchemaError::Malformed);
-        let mut node = Self { optional: outline.optional, ..Self::new(name, outline.shape) };
-        let mut attributes = Source(outline.attributes);
-        while let Ok(tag) = attributes.byte() {
-            match (tag, attempt!(attributes.counted(), SchemaError::Malformed)) {
-                (UNIT, text) => {
-                    node.unit = Some(attempt!(str::from_utf8(text), SchemaError::Malformed))
-                }
-                (SCALE, &[a, b, c, d, e, f, g, h]) => {
-                    node.scale = Some(f64::from_le_bytes([a, b, c, d, e, f, g, h]))
-                }
-                (TIME, &[unit @ ..4]) => node.time = Some(TimeUnit::ALL[unit as usize]),
-                (SCALE | TIME, _) => return Err(SchemaError::Malformed),
-                _ if tag & 1 == 1 => return Err(SchemaError::Unknown(tag)),
-                _ => {}
-            }
+        let Outline { shape, optional, uncompressed, name, attributes } =
+            attempt!(Outline::parse(source));
+        let name = attempt!(str::from_utf8(name), SchemaError::Malformed);
+        let mut attributes = attempt!(Attributes::parse(attributes));
+        if uncompressed {
+            attributes.compress = Some(false);
         }
-        let bad_time = node.time.is_some()
-            && !matches!(node.shape, Shape::Leaf(LeafType::Number(ty)) if !matches!(ty, NumberType::Bool));
-        let bad_scale = matches!(node.scale, Some(scale) if !scale.is_finite() || scale == 0.0);
-        if bad_time || bad_scale { Err(SchemaError::BadAttribute) } else { Ok(node) }
+
+        let Attributes { time, utc, wraps, scale, .. } = attributes;
+        let is_number =
+            matches!(shape, Shape::Leaf(LeafType::Number(ty)) if !matches!(ty, NumberType::Bool));
+        let is_wide = matches!(shape, Shape::Leaf(LeafType::Number(NumberType::U64)));
+        let valid = (is_number || time.is_none() && utc.is_none())
+            && (wraps.is_none() || matches!(wraps, Some(1..64)) && is_wide && time.is_some())
+            && !matches!(scale, Some(scale) if !scale.is_finite() || scale == 0.0);
+        if valid {
+            Ok(Self { name, shape, optional, attributes })
+        } else {
+            Err(SchemaError::BadAttribute)
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! The encoders that a writer has been given. Firmware links only those that its schemas name.
 
+use super::seal::Open;
 use super::store::Store;
 use crate::coding::deflate;
 use crate::coding::numeric::{GroupEncoder, NumberType, Planner, group_encoder};
@@ -12,19 +13,32 @@ pub type Compressor = fn(buffer: &mut [u8], start: usize) -> Option<(usize, usiz
 /// Finishes the lanes of a column of strings, given the first; `plain` is for a row frame.
 type StringSealer = fn(&mut Store, lane: usize, plain: bool) -> Option<()>;
 
+/// Seals a block as pages, or says that it did not.
+type Pager = fn(&mut Store, Open) -> Option<bool>;
+
 #[derive(Clone, Copy)]
 pub struct Codecs {
     groups: [Option<GroupEncoder>; 4],
-    pub(super) strings: Option<(StringSealer, Compressor)>,
+    pub(super) strings: Option<StringSealer>,
+    pub(super) compressor: Option<Compressor>,
+    pub(super) pager: Option<Pager>,
 }
 
 impl Codecs {
-    pub(super) const NONE: Self = Self { groups: [None; 4], strings: None };
+    pub(super) const NONE: Self =
+        Self { groups: [None; 4], strings: None, compressor: None, pager: None };
+
+    pub(super) const COMPRESSOR: Self = Self { compressor: Some(compress_in_place), ..Self::NONE };
 
     pub(super) const QUICK: Self = Self::all(Planner::Quick, compress_in_place);
 
+    /// What a writer with a heap starts with.
     #[cfg(feature = "alloc")]
-    pub(super) const THOROUGH: Self = Self::all(Planner::Thorough, compress_on_heap);
+    pub(super) const fn on_heap(planner: Planner) -> Self {
+        let compressor =
+            if matches!(planner, Planner::Quick) { compress_in_place } else { compress_on_heap };
+        Self { pager: Some(super::pages::seal), ..Self::all(planner, compressor) }
+    }
 
     const fn all(planner: Planner, compressor: Compressor) -> Self {
         let groups = [
@@ -33,7 +47,12 @@ impl Codecs {
             Some(group_encoder(NumberType::F32, planner)),
             Some(group_encoder(NumberType::F64, planner)),
         ];
-        Self { groups, strings: Some((super::strings::seal, compressor)) }
+        Self {
+            groups,
+            strings: Some(super::strings::seal),
+            compressor: Some(compressor),
+            pager: None,
+        }
     }
 
     /// The quick encoders that a schema needs. Evaluate it at compile time.
@@ -44,6 +63,9 @@ impl Codecs {
                 LeafType::Number(ty) => Self::index(ty),
                 LeafType::Text | LeafType::Bytes => {
                     codecs.strings = Self::QUICK.strings;
+                    if column.compress {
+                        codecs.compressor = Self::QUICK.compressor;
+                    }
                     Self::index(NumberType::U32)
                 }
             };
@@ -58,6 +80,7 @@ impl Codecs {
             *own = own.or(other);
         }
         self.strings = self.strings.or(other.strings);
+        self.compressor = self.compressor.or(other.compressor);
     }
 
     #[inline]

@@ -3,17 +3,25 @@
 //! In order: for a column in a list, its count of entries and its repetition levels; for one that
 //! can be absent, its definition levels; then one lane of numbers, or the lanes of strings.
 
+use super::pool::Lane;
 use super::strings;
 use crate::coding::bitpack;
+use crate::coding::cursor::Sink;
 use crate::content::LevelsMode;
 use crate::schema::{Column, LeafType};
+
+const VERBATIM: u8 = 0x80;
+
+/// The `hot` of a lane of definition levels that was emptied because another has the same.
+pub const SHARES: u32 = u32::MAX;
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Layout {
     /// The first lane of values.
     pub values: u16,
-    pub type_code: u8,
+    /// The type's code, and a bit for strings that are not to be compressed.
+    code: u8,
     /// The maximum definition level, and above it the maximum repetition level.
     pub levels: u8,
 }
@@ -23,7 +31,7 @@ impl Layout {
     pub const fn new(column: Column, lane: usize) -> Self {
         let mut layout = Self {
             values: 0,
-            type_code: column.ty.code(),
+            code: column.ty.code() | (VERBATIM * !column.compress as u8),
             levels: column.max_repetition << 4 | column.max_definition,
         };
         layout.values = (lane + layout.level_lanes()) as u16;
@@ -41,8 +49,18 @@ impl Layout {
     }
 
     #[inline(always)]
+    pub const fn type_code(self) -> u8 {
+        self.code & !VERBATIM
+    }
+
+    #[inline(always)]
+    pub const fn compress(self) -> bool {
+        self.code & VERBATIM == 0
+    }
+
+    #[inline(always)]
     pub const fn ty(self) -> LeafType {
-        match LeafType::from_code(self.type_code) {
+        match LeafType::from_code(self.type_code()) {
             Some(ty) => ty,
             None => LeafType::Bytes,
         }
@@ -65,6 +83,20 @@ impl Layout {
 
     pub const fn first_lane(self) -> usize {
         (self.values as usize).wrapping_sub(self.level_lanes())
+    }
+
+    pub const fn end_lane(self) -> usize {
+        self.first_lane() + self.lanes()
+    }
+
+    /// Writes what comes before the chunk that the column's finished lanes hold.
+    pub fn write_entry(self, lanes: &[Lane], sink: &mut Sink) {
+        let mode = match lanes.get(self.level_lanes().wrapping_sub(1)) {
+            Some(definitions) if definitions.len() > 0 => LevelsMode::Stored,
+            Some(definitions) if definitions.hot == SHARES => LevelsMode::Shared,
+            _ => LevelsMode::Implied,
+        };
+        mode.write_entry(lanes.iter().map(Lane::len).sum(), sink);
     }
 
     #[inline]

@@ -18,6 +18,12 @@ pub enum WriteError {
     /// No buffer would hold this row.
     #[error("the row is larger than the limit of {} MiB", super::sizes::MAX_ROW_COST >> 20)]
     RowTooLarge,
+    /// The stream's schema has no blob field of that name.
+    #[error("the stream has no blob field of that name")]
+    NoSuchBlob,
+    /// The blob would pass its limit.
+    #[error("a blob must be smaller than 2 GiB")]
+    BlobTooLarge,
     /// The row does not fit its stream's schema.
     #[error("the row does not match the schema at column {column}")]
     Mismatch {
@@ -27,8 +33,8 @@ pub enum WriteError {
     /// The writer has no place for another stream.
     #[error("the writer has no room for more streams or columns: see `Writer::with_streams`")]
     TooManyStreams,
-    /// A stream's name must be new, and from 1 to 255 bytes long.
-    #[error("a stream's name must differ from the others and be 1 to 255 bytes long")]
+    /// A stream's name is empty or too long, or the same stream was added before.
+    #[error("a stream's name must be 1 to 255 bytes long, and a stream can be added only once")]
     StreamName,
     /// The stream belongs to another writer.
     #[error("the stream belongs to another writer")]

@@ -39,7 +39,7 @@ impl<'a> Measure<'a> {
             };
             in_turn
                 && ty.map_or(at.definition < layout.max_definition(), |ty| {
-                    ty.code() == layout.type_code
+                    ty.code() == layout.type_code()
                 })
         };
         match self.layouts.get(at.column).filter(fits) {

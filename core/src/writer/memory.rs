@@ -115,9 +115,6 @@ impl<K: FrameKernels> Memory for Owned<K> {
     }
 
     fn codecs(&self) -> Codecs {
-        match self.planner {
-            Planner::Quick => Codecs::NONE,
-            Planner::Thorough => Codecs::THOROUGH,
-        }
+        Codecs::on_heap(self.planner)
     }
 }

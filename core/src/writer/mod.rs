@@ -5,6 +5,7 @@
 //! [`Writer::drain`] and [`Writer::commit`] run both against an [`embedded_io::Write`]; for DMA or
 //! async I/O, [`split`](Writer::split) them.
 
+mod blobs;
 mod codecs;
 mod columns;
 mod emitter;
@@ -14,6 +15,8 @@ mod measure;
 mod memory;
 mod numbers;
 mod outbox;
+#[cfg(feature = "alloc")]
+mod pages;
 mod pool;
 mod recorder;
 mod seal;
@@ -21,6 +24,7 @@ mod sizes;
 mod store;
 mod strings;
 
+pub use blobs::BlobWriter;
 pub use error::{IoError, WriteError};
 #[cfg(feature = "alloc")]
 pub use memory::Owned;
@@ -43,11 +47,17 @@ pub struct Config<'a> {
     pub identity: Identity<'a>,
     /// Which run of the firmware this is, if it counts them. Default: 0.
     pub boot: u32,
+    /// The clocks that ran on through the reset before this boot, such as a real-time clock, so
+    /// that the anchors of other boots date its rows too. The unnamed clock is `""`.
+    pub surviving_clocks: &'a [&'a str],
     /// Keys and values for the header, such as the firmware's version.
     pub metadata: &'a [(&'a str, &'a str)],
     /// A block is sealed when it holds this many bytes, or when the buffer is 7/8 full. Set it to
     /// half the buffer or less to ride out a medium that stalls. Default: 256 KiB.
     pub block_len: usize,
+    /// The most bytes in a piece of a blob. A writer with a heap also cuts blocks of twice this
+    /// into pages, so that readers can fetch single columns. Default: 64 KiB.
+    pub page_len: usize,
     /// A commit pads the log to a multiple of this, a power of two. Default: 1.
     pub alignment: usize,
 }
@@ -55,7 +65,15 @@ pub struct Config<'a> {
 impl<'a> Config<'a> {
     /// The defaults.
     pub const fn new(identity: Identity<'a>) -> Self {
-        Self { identity, boot: 0, metadata: &[], block_len: 256 << 10, alignment: 1 }
+        Self {
+            identity,
+            boot: 0,
+            surviving_clocks: &[],
+            metadata: &[],
+            page_len: 64 << 10,
+            block_len: 256 << 10,
+            alignment: 1,
+        }
     }
 }
 
@@ -94,7 +112,7 @@ impl<'a> Writer<Lent<'a>> {
 #[cfg(feature = "alloc")]
 impl<K: crate::frame::FrameKernels> Writer<Owned<K>> {
     /// A writer of any number of streams, with a buffer of `len` bytes on the heap. It writes the
-    /// same bytes as one that is lent such a buffer, for the same planner.
+    /// same bytes as one that is lent such a buffer, given the quick planner and no pages.
     pub fn owned<'c>(
         len: usize,
         kernels: K,
@@ -158,6 +176,33 @@ impl<M: Memory> Writer<M> {
                 pushed => return Ok(pushed?),
             }
         }
+    }
+
+    /// Starts a large value for the [`Blob`](crate::Blob) field of this name.
+    pub fn begin_blob<T>(
+        &mut self,
+        stream: Stream<T>,
+        field: &str,
+    ) -> Result<BlobWriter, WriteError> {
+        self.recorder.begin_blob(stream, field)
+    }
+
+    /// Adds bytes to a large value, draining as it goes. Rows of any stream may be pushed between
+    /// calls. After an error, [`BlobWriter::written`] says where to go on from.
+    pub fn write_blob<W: Write>(
+        &mut self,
+        blob: &mut BlobWriter,
+        mut bytes: &[u8],
+        medium: &mut W,
+    ) -> Result<(), IoError<W::Error>> {
+        while !bytes.is_empty() {
+            self.drain(medium)?;
+            match self.recorder.append_blob(blob, bytes) {
+                Err(WriteError::Full) => {}
+                taken => bytes = bytes.get(taken?..).unwrap_or_default(),
+            }
+        }
+        Ok(())
     }
 
     /// Writes the blocks that are ready. After an error nothing is lost, and it can be retried.

@@ -78,8 +78,9 @@ impl Store<'_> {
         } else {
             0
         };
-        lane.end = (start + len) as u32;
-        lane.cold = lane.end - lane.start;
+        lane.cold =
+            state.fold(self.pool.bytes.get_mut(lane.start as usize..start + len)?, len) as u32;
+        lane.end = lane.start + lane.cold;
 
         // Without its state, the next group merely starts afresh.
         if more && self.afford((len + State::LEN).saturating_sub(old_len + 1)) {

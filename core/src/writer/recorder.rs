@@ -7,6 +7,7 @@ use super::columns::Layout;
 use super::emitter::Emitter;
 use super::measure::Measure;
 use super::pool::Bounds;
+use super::seal::Open;
 use super::sizes::{MAX_ROW_COST, Needs, buffer_growth};
 use super::store::{Ledger, Store};
 use super::{Config, Memory, WriteError};
@@ -21,7 +22,7 @@ use crate::schema::Schema;
 /// A stream of a writer, whose rows are `T`.
 #[derive(Debug)]
 pub struct Stream<T> {
-    number: u16,
+    pub(super) number: u16,
     /// Tells this stream from another writer's of the same number.
     fingerprint: u32,
     rows: PhantomData<fn(T)>,
@@ -34,6 +35,26 @@ impl<T> Clone for Stream<T> {
 }
 
 impl<T> Copy for Stream<T> {}
+
+impl<T> Stream<T> {
+    pub(super) fn untyped(self) -> Stream<()> {
+        Stream { number: self.number, fingerprint: self.fingerprint, rows: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(super) fn slot<B>(self, slots: &[Slot<B>]) -> Result<&Slot<B>, WriteError> {
+        slots
+            .get(usize::from(self.number))
+            .filter(|slot| slot.fingerprint == self.fingerprint)
+            .ok_or(WriteError::ForeignStream)
+    }
+}
+
+/// What a stream needs beside its schema. For a derived record it is worked out at compile time.
+struct Equipment {
+    codecs: Codecs,
+    wrapping_clock: Option<(u32, u8)>,
+}
 
 /// What a writer keeps for each stream.
 pub struct Slot<B> {
@@ -50,17 +71,22 @@ pub struct Slot<B> {
     first_row: u64,
     rows: u32,
     cost: u32,
+    /// A clock that wraps: its hash, its bits (zero if there is none), and the first stream that
+    /// has it, whose `tick` is the last of them all.
+    clock: u32,
+    tick_bits: u8,
+    timekeeper: u16,
+    tick: u64,
 }
 
 /// Takes rows and seals them into blocks, with no I/O. See [`Writer`](super::Writer) for the calls.
 pub struct Recorder<M> {
-    memory: M,
+    pub(super) memory: M,
     bounds: Bounds,
-    ledger: Ledger,
+    pub(super) ledger: Ledger,
     emitter: Emitter,
     block_len: usize,
-    /// The bytes kept free so that every open block can be sealed.
-    reserve: usize,
+
     /// The most that a row costs without its strings and lists.
     row_cost: usize,
     /// Rows are charged their worst case, and the lanes are counted again only when the ledger's
@@ -68,7 +94,7 @@ pub struct Recorder<M> {
     review_below: usize,
     /// The cost of what was last refused as `Full`, which the next drain makes room for.
     wanted: usize,
-    has_output: bool,
+    pub(super) has_output: bool,
     /// The lanes are being changed. If this outlasts a call, they cannot be trusted.
     busy: bool,
 }
@@ -85,11 +111,19 @@ impl<M: Memory> Recorder<M> {
         let bounds = write_header(memory.parts().0, config)?;
         Ok(Self {
             bounds,
-            ledger: Ledger { codecs: memory.codecs(), credit: 0, failed: false },
+            ledger: Ledger {
+                codecs: memory.codecs(),
+                credit: 0,
+                reserve: 0,
+                page_len: config.page_len.max(1),
+                next_value: 0,
+                tick_bits: 0,
+                tick: 0,
+                failed: false,
+            },
             memory,
             emitter: Emitter::new(config.identity.key(), config.boot, config.alignment),
             block_len: config.block_len,
-            reserve: 0,
             row_cost: 0,
             review_below: 0,
             wanted: 0,
@@ -104,7 +138,16 @@ impl<M: Memory> Recorder<M> {
     where
         M::Bytes: From<&'s [u8]>,
     {
-        self.add(name, T::SCHEMA, &const { Codecs::for_schema(T::SCHEMA) })
+        self.add(
+            name,
+            T::SCHEMA,
+            &const {
+                Equipment {
+                    codecs: Codecs::for_schema(T::SCHEMA),
+                    wrapping_clock: T::SCHEMA.wrapping_clock(),
+                }
+            },
+        )
     }
 
     /// Adds a stream whose schema was built at run time.
@@ -116,7 +159,11 @@ impl<M: Memory> Recorder<M> {
     where
         M::Bytes: From<&'s [u8]>,
     {
-        self.add(name, schema, &Codecs::QUICK)
+        self.add(
+            name,
+            schema,
+            &Equipment { codecs: Codecs::QUICK, wrapping_clock: schema.wrapping_clock() },
+        )
     }
 
     #[inline]
@@ -124,12 +171,12 @@ impl<M: Memory> Recorder<M> {
         &mut self,
         name: &'s str,
         schema: Schema<'s>,
-        codecs: &Codecs,
+        equipment: &Equipment,
     ) -> Result<Stream<T>, WriteError>
     where
         M::Bytes: From<&'s [u8]>,
     {
-        let (number, fingerprint) = self.add_slot(name.as_bytes(), schema, codecs)?;
+        let (number, fingerprint) = self.add_slot(name.as_bytes(), schema, equipment)?;
         Ok(Stream { number, fingerprint, rows: PhantomData })
     }
 
@@ -138,16 +185,21 @@ impl<M: Memory> Recorder<M> {
         &mut self,
         name: &'s [u8],
         schema: Schema<'s>,
-        codecs: &Codecs,
+        equipment: &Equipment,
     ) -> Result<(u16, u32), WriteError>
     where
         M::Bytes: From<&'s [u8]>,
     {
         let needs = Needs::of(schema);
+        let fingerprint = Plain.crc32(Plain.crc32(0, name), schema.as_bytes());
         let slots = self.memory.parts().1;
+        let (clock, tick_bits) = equipment.wrapping_clock.unwrap_or_default();
+        let timekeeper = slots.iter().take_while(|slot| slot.clock != clock).count() as u16;
         let (number, (queue, column)) =
             (slots.len(), slots.last().map_or((1, 0), |slot| (slot.end, slot.columns.1)));
-        if !(1..256).contains(&name.len()) || slots.iter().any(|slot| slot.name.as_ref() == name) {
+        if !(1..256).contains(&name.len())
+            || slots.iter().any(|slot| slot.fingerprint == fingerprint)
+        {
             return Err(WriteError::StreamName);
         }
         let end =
@@ -156,7 +208,6 @@ impl<M: Memory> Recorder<M> {
         let row_cost = self.row_cost.max(needs.row_cost);
         self.admit(needs.tables() + needs.reserve + row_cost)?;
 
-        let fingerprint = Plain.crc32(Plain.crc32(0, name), schema.as_bytes());
         self.change(|this| {
             let words = this.memory.parts().0;
             this.bounds.grow(words, needs.lanes, needs.columns)?;
@@ -183,10 +234,14 @@ impl<M: Memory> Recorder<M> {
                 first_row: 0,
                 rows: 0,
                 cost: 0,
+                clock,
+                tick_bits,
+                timekeeper,
+                tick: 0,
             });
-            this.ledger.codecs.extend(codecs);
-            (this.reserve, this.row_cost, this.has_output) =
-                (this.reserve + needs.reserve, row_cost, true);
+            this.ledger.codecs.extend(&equipment.codecs);
+            (this.ledger.reserve, this.row_cost, this.has_output) =
+                (this.ledger.reserve + needs.reserve, row_cost, true);
             this.review(0)
         })?;
         Ok((number as u16, fingerprint))
@@ -201,10 +256,7 @@ impl<M: Memory> Recorder<M> {
     ) -> Result<(), WriteError> {
         let number = usize::from(stream.number);
         let (words, slots) = self.memory.parts();
-        let slot = slots
-            .get(number)
-            .filter(|slot| slot.fingerprint == stream.fingerprint)
-            .ok_or(WriteError::ForeignStream)?;
+        let slot = stream.slot(slots)?;
         let cost = if const { matches!(R::TYPED, Some(row) if row.has_fixed_size(true)) } {
             slot.row_cost as usize
         } else {
@@ -223,6 +275,7 @@ impl<M: Memory> Recorder<M> {
 
         self.change(|this| {
             this.ledger.credit -= cost;
+            let timekeeper = this.lend_clock::<T, R>(number);
             let (mut store, slot) = this.store(number)?;
             let typed = const {
                 match R::TYPED {
@@ -239,12 +292,30 @@ impl<M: Memory> Recorder<M> {
             slot.rows += 1;
             slot.cost += cost as u32;
             let due = slot.cost as usize >= MAX_ROW_COST || this.ledger.credit < this.review_below;
+            if let Some(keeper) =
+                timekeeper.and_then(|keeper| this.memory.parts().1.get_mut(keeper))
+            {
+                keeper.tick = this.ledger.tick;
+            }
             match this.ledger.failed {
                 true => None,
                 false if due => this.review(0),
                 false => Some(()),
             }
         })
+    }
+
+    /// Puts the stream's clock in the ledger, and returns the stream that keeps it.
+    #[inline(always)]
+    fn lend_clock<T, R: Row<T> + ?Sized>(&mut self, number: usize) -> Option<usize> {
+        if const { matches!(R::TYPED, Some(row) if !row.has_wrapping_clock()) } {
+            return None;
+        }
+        let slots = self.memory.parts().1;
+        let slot = slots.get(number)?;
+        (self.ledger.tick_bits, self.ledger.tick) =
+            (slot.tick_bits, slots.get(usize::from(slot.timekeeper))?.tick);
+        Some(slot.timekeeper.into())
     }
 
     /// Seals every open block and pads the log to the alignment. Once the outbox has nothing more
@@ -287,7 +358,10 @@ impl<M: Memory> Recorder<M> {
 
     /// Runs something that changes the lanes. `None` or a panic leaves the writer broken.
     #[inline(always)]
-    fn change<T>(&mut self, change: impl FnOnce(&mut Self) -> Option<T>) -> Result<T, WriteError> {
+    pub(super) fn change<T>(
+        &mut self,
+        change: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Result<T, WriteError> {
         if core::mem::replace(&mut self.busy, true) {
             return Err(WriteError::Broken);
         }
@@ -297,7 +371,7 @@ impl<M: Memory> Recorder<M> {
     }
 
     #[inline(always)]
-    fn store(&mut self, number: usize) -> Option<(Store<'_>, &mut Slot<M::Bytes>)> {
+    pub(super) fn store(&mut self, number: usize) -> Option<(Store<'_>, &mut Slot<M::Bytes>)> {
         let (words, slots) = self.memory.parts();
         let (slot, (pool, layouts)) = (slots.get_mut(number)?, self.bounds.split(words)?);
         Some((
@@ -311,15 +385,25 @@ impl<M: Memory> Recorder<M> {
         ))
     }
 
+    /// The most that a drained pool can take, and how much of it is kept free for the next rows.
+    pub(super) fn capacity(&mut self) -> Result<(usize, usize), WriteError> {
+        let (pool, _) = self.bounds.split(self.memory.parts().0).ok_or(WriteError::Broken)?;
+        let len = pool.bytes.len();
+        Ok((
+            len.saturating_sub(pool.used(0, 1) + self.ledger.reserve),
+            (len / 8).max(self.row_cost),
+        ))
+    }
+
     /// Counts the lanes, to see whether `cost` bytes are free after all.
     #[inline(never)]
-    fn admit(&mut self, cost: usize) -> Result<(), WriteError> {
+    pub(super) fn admit(&mut self, cost: usize) -> Result<(), WriteError> {
+        let (most, _) = self.capacity()?;
         let (pool, _) = self.bounds.split(self.memory.parts().0).ok_or(WriteError::Broken)?;
-        let most = pool.bytes.len().saturating_sub(pool.used(0, 1) + self.reserve);
         if cost > most {
             return Err(WriteError::BufferTooSmall { more: buffer_growth(cost - most) });
         }
-        let credit = pool.free().saturating_sub(self.reserve);
+        let credit = pool.free().saturating_sub(self.ledger.reserve);
         if cost > credit {
             (self.wanted, self.has_output) = (cost, true);
             return Err(WriteError::Full);
@@ -332,7 +416,8 @@ impl<M: Memory> Recorder<M> {
     /// Seals blocks that are large enough, and then the largest until a drain would leave room for
     /// the next rows, or for `wanted` bytes.
     #[inline(never)]
-    fn review(&mut self, wanted: usize) -> Option<()> {
+    pub(super) fn review(&mut self, wanted: usize) -> Option<()> {
+        let headroom = self.capacity().ok()?.1.max(wanted);
         loop {
             let (words, slots) = self.memory.parts();
             let (pool, _) = self.bounds.split(words)?;
@@ -350,8 +435,8 @@ impl<M: Memory> Recorder<M> {
                     largest = Some((number, len));
                 }
             }
-            let headroom = (pool.bytes.len() / 8).max(self.row_cost).max(wanted);
-            let floor = (headroom + self.reserve).saturating_sub(queued);
+
+            let floor = (headroom + self.ledger.reserve).saturating_sub(queued);
             let free = pool.free();
             match largest {
                 Some((number, len)) if len >= self.block_len || free < floor => {
@@ -359,9 +444,9 @@ impl<M: Memory> Recorder<M> {
                 }
                 _ => {
                     let growth = self.block_len.saturating_sub(largest.map_or(0, |(_, len)| len));
-                    self.ledger.credit = free.saturating_sub(self.reserve);
+                    self.ledger.credit = free.saturating_sub(self.ledger.reserve);
                     self.review_below = floor
-                        .saturating_sub(self.reserve)
+                        .saturating_sub(self.ledger.reserve)
                         .max((self.ledger.credit + 1).saturating_sub(growth));
                     return Some(());
                 }
@@ -373,7 +458,14 @@ impl<M: Memory> Recorder<M> {
     fn seal_stream(&mut self, number: usize) -> Option<()> {
         let (mut store, slot) = self.store(number)?;
         if slot.rows > 0 {
-            store.seal(slot.queue.into(), number as u32, slot.first_row, slot.rows)?;
+            let Slot { queue, end, first_row, rows, .. } = *slot;
+            store.seal(Open {
+                queue: queue.into(),
+                end: end.into(),
+                schema: number as u32,
+                first_row,
+                rows,
+            })?;
             (slot.first_row, slot.rows, slot.cost) = (slot.first_row + u64::from(slot.rows), 0, 0);
             self.has_output = true;
         }
@@ -390,7 +482,9 @@ impl<B> Slot<B> {
 
 /// Lays out an empty pool, with the body of the header in its first lane.
 fn write_header(words: &mut [u32], config: &Config) -> Result<Bounds, WriteError> {
-    let write = |sink: &mut Sink| Header::write(config.identity, config.metadata, sink);
+    let write = |sink: &mut Sink| {
+        Header::write(config.identity, config.surviving_clocks, config.metadata, sink)
+    };
     let mut count = Sink::new(&mut []);
     write(&mut count);
     let more = buffer_growth((count.len + Bounds::OVERHEAD).saturating_sub(size_of_val(words)));

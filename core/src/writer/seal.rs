@@ -2,10 +2,12 @@
 //!
 //! The queue is the stream's first lane. It holds each body after its length and kind.
 
-use super::columns::Layout;
+use super::columns::{Layout, SHARES};
+use super::pool::Lane;
 use super::store::Store;
-use crate::coding::cursor::{Sink, copy, shift};
+use crate::coding::cursor::{Sink, shift};
 use crate::content::{Block, LevelsMode};
+use crate::frame::Kind;
 use crate::schema::LeafType;
 
 /// What precedes a body in a queue: its length in four bytes, and its kind.
@@ -22,63 +24,82 @@ struct Stored {
     entries: u32,
 }
 
+/// The block that a stream has open.
+#[derive(Clone, Copy)]
+pub struct Open {
+    /// The stream's first lane, and one past its last.
+    pub queue: usize,
+    pub end: usize,
+    pub schema: u32,
+    pub first_row: u64,
+    pub rows: u32,
+}
+
+/// Fills in the header of the record of a queue that starts at `record` and ends where `sink` is.
+pub fn close_record(sink: &mut Sink, record: usize, kind: Kind) -> Option<()> {
+    let [a, b, c, d] = ((sink.len - record - QUEUE_HEADER_LEN) as u32).to_le_bytes();
+    *sink.buffer.get_mut(record..)?.first_chunk_mut()? = [a, b, c, d, kind.0];
+    Some(())
+}
+
 impl Store<'_> {
     #[inline(never)]
-    pub(super) fn seal(
-        &mut self,
-        queue: usize,
-        schema: u32,
-        first_row: u64,
-        rows: u32,
-    ) -> Option<()> {
-        let mut stored = Stored::default();
-        for &layout in self.layouts {
-            self.finish_column(layout, rows, &mut stored)?;
+    pub(super) fn seal(&mut self, open: Open) -> Option<()> {
+        if self.ledger.codecs.pager.map_or(Some(false), |seal| seal(self, open))? {
+            return Some(());
         }
+        self.finish_columns(open.rows, true)?;
 
         // With this room, no byte has to move up on its way to the queue.
-        let room = BLOCK_RESERVE + LevelsMode::MAX_ENTRY_LEN * self.layouts.len();
-        self.pool.make_room(queue, room)?;
-        let header = self.pool.lanes.get(queue)?.end as usize;
-        let mut sink = Sink { buffer: self.pool.bytes, len: header + QUEUE_HEADER_LEN };
-        Block::write_prefix(schema, first_row, rows, &mut sink);
-        let mut end = queue;
-        for &layout in self.layouts {
-            end = layout.first_lane() + layout.lanes();
-            let lanes = self.pool.lanes.get(layout.first_lane()..end)?;
-            if rows > 1 || layout.max_repetition() > 0 {
-                let mode = match self.pool.lanes.get(layout.definitions())? {
-                    _ if layout.max_definition() == 0 => LevelsMode::Implied,
-                    lane if lane.len() > 0 => LevelsMode::Stored,
-                    lane if lane.hot == SHARES => LevelsMode::Shared,
-                    _ => LevelsMode::Implied,
-                };
-                mode.write_entry(lanes.iter().map(|lane| lane.len()).sum(), &mut sink);
+        self.pool.make_room(
+            open.queue,
+            BLOCK_RESERVE + LevelsMode::MAX_ENTRY_LEN * self.layouts.len(),
+        )?;
+        let record = self.pool.lanes.get(open.queue)?.end as usize;
+        let mut sink = Sink { buffer: self.pool.bytes, len: record + QUEUE_HEADER_LEN };
+        Block::write_prefix(open.schema, open.first_row, open.rows, &mut sink);
+        for layout in self.layouts {
+            let lanes = self.pool.lanes.get(layout.first_lane()..layout.end_lane())?;
+            if open.rows > 1 || layout.max_repetition() > 0 {
+                layout.write_entry(lanes, &mut sink);
             }
             for lane in lanes {
                 shift(sink.buffer, lane.start as usize, lane.len(), sink.len)?;
                 sink.len += lane.len();
             }
         }
+        close_record(&mut sink, record, Block::kind(open.rows))?;
+        let end = sink.len;
+        self.hand_to_queue(open, end)
+    }
 
-        let [a, b, c, d] = ((sink.len - header - QUEUE_HEADER_LEN) as u32).to_le_bytes();
-        copy(&[a, b, c, d, Block::kind(rows).0], sink.buffer.get_mut(header..)?);
-        let (queue, lanes) = self.pool.lanes.get_mut(queue..end)?.split_first_mut()?;
-        queue.end = sink.len as u32;
-        for lane in lanes {
-            *lane = super::pool::Lane { start: queue.end, end: queue.end, hot: 0, cold: 0 };
+    /// Extends the queue to `end`, and empties the stream's other lanes.
+    pub(super) fn hand_to_queue(&mut self, open: Open, end: usize) -> Option<()> {
+        let (queue, lanes) = self.pool.lanes.get_mut(open.queue..open.end)?.split_first_mut()?;
+        queue.end = end as u32;
+        lanes.fill(Lane { start: queue.end, end: queue.end, hot: 0, cold: 0 });
+        Some(())
+    }
+
+    /// Leaves each column's lanes holding its chunk, which may `share` the levels of others.
+    pub(super) fn finish_columns(&mut self, rows: u32, share: bool) -> Option<()> {
+        let mut stored = Stored::default();
+        for &layout in self.layouts {
+            if !share {
+                stored = Stored::default();
+            }
+            self.finish_column(layout, rows, &mut stored)?;
         }
         Some(())
     }
 
-    /// Leaves a column's lanes holding its chunk.
     fn finish_column(&mut self, layout: Layout, rows: u32, stored: &mut Stored) -> Option<()> {
         let (max, repeated) = (layout.max_definition(), layout.max_repetition() > 0);
         let plain = rows == 1 && !repeated;
         match layout.ty() {
             LeafType::Number(_) if plain => {}
             LeafType::Number(ty) => self.code_group(layout.values.into(), ty, false)?,
-            _ => (self.ledger.codecs.strings?.0)(self, layout.values.into(), plain)?,
+            _ => (self.ledger.codecs.strings?)(self, layout.values.into(), plain)?,
         }
         if max == 0 {
             return Some(());
@@ -127,6 +148,3 @@ impl Store<'_> {
         Some(same)
     }
 }
-
-/// The `hot` of a lane of definition levels that was emptied because another has the same.
-const SHARES: u32 = u32::MAX;

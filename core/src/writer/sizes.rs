@@ -8,7 +8,7 @@ use crate::limits::MAX_DECODED_LEN;
 use crate::schema::Schema;
 
 /// The most that a writer of one stream takes beside its buffer, on a 32-bit target.
-pub const WRITER_LEN: usize = 256;
+pub const WRITER_LEN: usize = 304;
 
 #[cfg(target_pointer_width = "32")]
 const _: () = assert!(size_of::<super::Writer<super::Lent<1>>>() <= WRITER_LEN);
@@ -24,7 +24,7 @@ const WINDOW_SHARE: usize = 128;
 const ALIGNMENT_LOSS: usize = 2 * (size_of::<u32>() - 1);
 
 /// The header of a device with a long name, and the lanes around all others.
-const HEADER_ALLOWANCE: usize = 8 + crate::limits::MAX_DEVICE_LEN + Bounds::OVERHEAD;
+const HEADER_ALLOWANCE: usize = 9 + crate::limits::MAX_DEVICE_LEN + Bounds::OVERHEAD;
 
 /// Divides a buffer into the bytes of the outbox's window and the words of the pool. The result
 /// does not depend on where the buffer lies.
@@ -42,7 +42,7 @@ pub const fn buffer_growth(bytes: usize) -> usize {
 /// The least buffer for a writer of these streams.
 ///
 /// `extra` is the most that the header's metadata plus the strings and bytes of one row take, with
-/// 16 bytes on top of each key, value and further entry of a list. A buffer this small makes
+/// 16 bytes on top of each key, value and further entry of a list, and 64 for blobs. A buffer this small makes
 /// blocks of a row or two; compression needs room for a few hundred rows.
 ///
 /// ```

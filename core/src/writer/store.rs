@@ -14,8 +14,38 @@ pub struct Ledger {
     pub codecs: Codecs,
     /// At least this much is free beyond the reserve. Optional state may be paid for out of it.
     pub credit: usize,
+    /// The bytes kept free so that every open block can be sealed.
+    pub reserve: usize,
+    pub page_len: usize,
+    /// The number of the next blob, or chunk in pages.
+    pub next_value: u32,
+    /// During a push: the bits at which the stream's clock wraps, and its last tick, extended.
+    pub tick_bits: u8,
+    pub tick: u64,
     /// Something did not fit after all.
     pub failed: bool,
+}
+
+impl Ledger {
+    /// Hands out the numbers of `count` values, and returns the first.
+    pub fn take_values(&mut self, count: u32) -> u32 {
+        let first = self.next_value;
+        self.next_value = first.wrapping_add(count);
+        first
+    }
+
+    /// Extends the reading of a counter that wraps. A reading up to an eighth of a period before
+    /// the last is taken as a step back, and any other as a step forward.
+    #[inline]
+    fn extend(&mut self, reading: u64) -> u64 {
+        let Some(mask) = u64::MAX.checked_shr(64 - u32::from(self.tick_bits)) else {
+            return reading;
+        };
+        let back = self.tick.wrapping_sub(reading) & mask;
+        let forward = self.tick.wrapping_add(reading.wrapping_sub(self.tick) & mask);
+        self.tick = self.tick.checked_sub(back).filter(|_| back <= mask / 8).unwrap_or(forward);
+        self.tick
+    }
 }
 
 /// The lanes of one stream. `TYPED` says that places are exact, as they are in derived records,
@@ -99,14 +129,20 @@ impl<const TYPED: bool> Leaves for Store<'_, TYPED> {
     }
 
     #[inline(always)]
+    fn tick(&mut self, at: Place, reading: u64) {
+        let tick = self.ledger.extend(reading);
+        self.number(at, tick);
+    }
+
+    #[inline(always)]
     fn text(&mut self, at: Place, value: &str) {
         self.bytes(at, value.as_bytes());
     }
 
     #[inline(always)]
     fn bytes(&mut self, at: Place, value: &[u8]) {
-        if let Some(lane) = self.values(at) {
-            self.aside(|store| super::strings::store(store, lane, value));
+        if let (Some(_), Some(&layout)) = (self.values(at), self.layouts.get(at.column)) {
+            self.aside(|store| super::strings::store(store, layout, value));
         }
     }
 

@@ -1,5 +1,6 @@
 //! Columns of text and bytes: each new value is stored once, and later ones refer to it.
 
+use super::columns::Layout;
 use super::store::Store;
 use crate::coding::cursor::shift;
 use crate::coding::deflate;
@@ -13,9 +14,12 @@ const REFERENCES: usize = 0;
 const LENGTHS: usize = 1;
 /// The dictionary: `hot` counts its entries and `cold` its buckets.
 const INDEX: usize = 2;
-/// The new values: `hot` counts the references to them, and `cold` is 1 once there are any.
+/// The new values: `hot` counts the references to them, and `cold` is set once there are any.
 const VALUES: usize = 3;
 pub const LANES: usize = 4;
+
+const COMPRESSED: u32 = 1;
+const UNCOMPRESSED: u32 = 2;
 
 /// A reference and a length, each with its share of a group's header, and an entry.
 pub const VALUE_COST: usize = (2 + 1) + (4 + 1) + index_len(0, 1);
@@ -28,8 +32,9 @@ const MAX_BUCKETS: usize = 2048;
 const MIN_DEFLATE_LEN: usize = 64;
 
 #[inline(never)]
-pub fn store(store: &mut Store, first: usize, value: &[u8]) -> Option<()> {
-    let reference = match look_up(store, first, value)? {
+pub fn store(store: &mut Store, layout: Layout, value: &[u8]) -> Option<()> {
+    let first = usize::from(layout.values);
+    let reference = match look_up(store, first, layout.compress(), value)? {
         Lookup::Known(entry) => entry + 1,
         Lookup::Added(_) | Lookup::Full => {
             store.pool.append(first + VALUES, value)?;
@@ -41,10 +46,11 @@ pub fn store(store: &mut Store, first: usize, value: &[u8]) -> Option<()> {
     Some(())
 }
 
-fn look_up(store: &mut Store, first: usize, value: &[u8]) -> Option<Lookup> {
-    let first_value =
-        core::mem::replace(&mut store.pool.lanes.get_mut(first + VALUES)?.cold, 1) == 0;
-    if first_value {
+fn look_up(store: &mut Store, first: usize, compress: bool, value: &[u8]) -> Option<Lookup> {
+    let started = if compress { COMPRESSED } else { UNCOMPRESSED };
+    if core::mem::replace(&mut store.pool.lanes.get_mut(first + VALUES)?.cold, started) == 0
+        && compress
+    {
         let buckets =
             (store.pool.bytes.len() / 32 / store.layouts.len().max(1)).clamp(1, MAX_BUCKETS);
         if store.afford(index_len(buckets, 0)) {
@@ -100,7 +106,9 @@ pub fn seal(store: &mut Store, first: usize, plain: bool) -> Option<()> {
     }
     store.code_group(first + REFERENCES, NumberType::U16, false)?;
     store.code_group(first + LENGTHS, NumberType::U32, false)?;
-    let deflated = values.len() >= MIN_DEFLATE_LEN && compress(store, first, values.len())?;
+    let deflated = values.cold == COMPRESSED
+        && values.len() >= MIN_DEFLATE_LEN
+        && compress(store, first, values.len())?;
     store.pool.append(first + LENGTHS, &[if deflated { DEFLATED } else { VERBATIM }])
 }
 
@@ -116,7 +124,7 @@ fn compress(store: &mut Store, first: usize, len: usize) -> Option<bool> {
         .pool
         .bytes
         .get_mut((values.start as usize).checked_sub(scratch)?..values.end as usize)?;
-    let Some((start, len)) = (store.ledger.codecs.strings?.1)(buffer, scratch) else {
+    let Some((start, len)) = (store.ledger.codecs.compressor?)(buffer, scratch) else {
         return Some(false);
     };
     shift(buffer, start, len, 0)?;

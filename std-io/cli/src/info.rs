@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::{Value, json};
 use siltlog::core::scanner::Gap;
+use siltlog::core::schema::{Attributes, Shape};
 use siltlog::{Reader, Tree};
 use unicode_width::UnicodeWidthStr;
 
@@ -26,29 +27,21 @@ pub struct Info {
 
 impl Info {
     pub fn run(self) -> Result<Outcome> {
-        let log = input::open(&self.file)?;
+        let log = input::open_with(Reader::open_verified, &self.file)?;
         let mut out = io::stdout().lock();
         if self.json {
             writeln!(out, "{:#}", to_json(&log))?
         } else {
             print(&log, &mut out)?
         }
-        Ok(input::outcome(&log))
+        Ok(input::outcome(&log, &[]))
     }
-}
-
-/// A device's name, or its serial number in hex.
-fn device_name(device: &[u8]) -> String {
-    str::from_utf8(device)
-        .ok()
-        .filter(|name| !name.contains(char::is_control))
-        .map_or_else(|| hex::encode(device), Into::into)
 }
 
 fn print(log: &Reader, out: &mut impl Write) -> io::Result<()> {
     let mut line = |text: String| writeln!(out, "{}", printable(text.trim_end()));
     for header in log.logs() {
-        line(format!("device      {}", device_name(&header.device)))?;
+        line(format!("device      {}", header.device_name()))?;
         line(format!("generation  {}", header.generation))?;
         header.metadata.iter().try_for_each(|(key, value)| line(format!("{key:11} {value}")))?;
     }
@@ -77,44 +70,81 @@ fn print(log: &Reader, out: &mut impl Write) -> io::Result<()> {
             count(stream.blocks, "block"),
             stream.bytes
         ))?;
-        let fields = &stream.schema.children;
-        let name_width = fields.iter().map(|field| field.name.width()).max().unwrap_or(0);
-        for field in fields {
-            let padding = " ".repeat(name_width - field.name.width());
-            line(format!(
-                "  {}{padding}  {:8}  {}",
-                field.name,
-                field.to_string(),
-                attributes(field)
-            ))?;
+        for (version, schema) in stream.versions.iter().enumerate() {
+            if stream.versions.len() > 1 {
+                line(format!(" version {version}"))?;
+            }
+            let mut fields = Vec::new();
+            list_fields(schema, "  ", &mut fields);
+            let name_width = fields.iter().map(|[name, ..]| name.width()).max().unwrap_or(0);
+            for [name, ty, attributes] in fields {
+                line(format!(
+                    "{name}{}  {ty:8}  {attributes}",
+                    " ".repeat(name_width - name.width())
+                ))?;
+            }
         }
     }
     Ok(())
 }
 
+/// The name, type and attributes of each field, with those of a struct indented under it.
+fn list_fields(structure: &Tree, indent: &str, fields: &mut Vec<[String; 3]>) {
+    for field in &structure.children {
+        let name = format!("{indent}{}", field.name);
+        if matches!(field.shape, Shape::Struct(_)) {
+            fields.push([
+                name,
+                if field.optional { "struct?" } else { "struct" }.into(),
+                attributes(field),
+            ]);
+            list_fields(field, &format!("{indent}  "), fields);
+        } else {
+            fields.push([name, field.to_string(), attributes(field)]);
+        }
+    }
+}
+
 fn attributes(field: &Tree) -> String {
-    let time = field.time.map(|unit| format!("time in {}", unit.name()));
-    let scale = field.scale.map(|scale| format!("× {scale}"));
-    [time, scale, field.unit.clone()].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    let Attributes { unit, scale, time, clock, wraps, utc, former_name, type_name, .. } =
+        field.attributes.clone();
+    let parts = [
+        time.map(|unit| format!("time in {}", unit.name())),
+        utc.map(|unit| format!("UTC in {}", unit.name())),
+        scale.map(|scale| format!("× {scale}")),
+        unit,
+        type_name,
+        clock.map(|clock| format!("(clock {clock})")),
+        wraps.map(|bits| format!("(extended from {bits} bits)")),
+        former_name.map(|name| format!("(was {name})")),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+/// A schema, as a schema file spells it.
+fn schema_to_json(schema: &Tree) -> Value {
+    let time =
+        schema.children.iter().find_map(|field| Some((&field.name, field.attributes.time?.name())));
+    json!({
+        "columns": schema.children.iter().map(ColumnSpec::of).collect::<Vec<_>>(),
+        "time_column": time.map(|time| time.0),
+        "time_unit": time.map(|time| time.1),
+    })
 }
 
 fn to_json(log: &Reader) -> Value {
     let health = log.health();
     let logs = log.logs().iter().map(|header| {
         let metadata: serde_json::Map<_, _> = header.metadata.iter().map(|(key, value)| (key.clone(), json!(value))).collect();
-        json!({ "device": device_name(&header.device), "generation": header.generation, "metadata": metadata })
+        json!({ "device": header.device_name(), "generation": header.generation, "metadata": metadata })
     });
     let streams = log.streams().iter().map(|stream| {
-        let fields = &stream.schema.children;
-        let time = fields.iter().find_map(|field| Some((&field.name, field.time?.name())));
         json!({
             "name": stream.name,
             "rows": stream.rows,
             "blocks": stream.blocks,
             "bytes": stream.bytes,
-            "columns": fields.iter().map(ColumnSpec::of).collect::<Vec<_>>(),
-            "time_column": time.map(|time| time.0),
-            "time_unit": time.map(|time| time.1),
+            "schemas": stream.versions.iter().map(schema_to_json).collect::<Vec<_>>(),
         })
     });
     let incidents = health.incidents.iter().map(|incident| {

@@ -1,7 +1,9 @@
 //! `silt`, the command line for siltlog files, as a library so that other packages can offer it.
 
+mod binary;
 mod cat;
 mod export;
+mod extract;
 mod import;
 mod info;
 mod input;
@@ -31,6 +33,7 @@ enum Command {
     Cat(cat::Cat),
     Import(import::Import),
     Export(export::Export),
+    Extract(extract::Extract),
 }
 
 /// How a command that did not fail ended.
@@ -66,6 +69,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         Command::Cat(cat) => cat.run(),
         Command::Import(import) => import.run(),
         Command::Export(export) => export.run(),
+        Command::Extract(extract) => extract.run(),
     };
     match result {
         Ok(Outcome::Complete) => 0,

@@ -9,7 +9,9 @@ use arrow_array::{
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType};
 
+use super::to_stored_field;
 use crate::Tree;
+use crate::merge::FieldStep;
 use crate::read::{ColumnData, Values};
 
 type Result<T> = std::result::Result<T, ArrowError>;
@@ -36,13 +38,20 @@ impl Ancestry {
     }
 }
 
-/// The array of a top-level field, made of the first of `columns`, which it takes.
-pub fn assemble(
+/// For each step, the array of the top-level field that it starts from. Takes their columns.
+pub fn assemble_fields(
     tree: &Tree,
-    data_type: &DataType,
+    steps: &[FieldStep],
     columns: &mut [Option<ColumnData>],
-) -> Result<ArrayRef> {
-    field(tree, data_type, Ancestry::default(), columns)
+) -> Result<Vec<Option<ArrayRef>>> {
+    let fields: Vec<_> = tree.placed_children().collect();
+    let mut assemble = |(first, tree): (usize, &Tree)| {
+        field(tree, to_stored_field(tree).data_type(), Ancestry::default(), &mut columns[first..])
+    };
+    steps
+        .iter()
+        .map(|(source, _)| source.map(|source| assemble(fields[source])).transpose())
+        .collect()
 }
 
 fn field(

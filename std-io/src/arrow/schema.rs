@@ -1,14 +1,14 @@
 //! Schemas, to Arrow's and back.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Schema};
 use siltlog_core::coding::numeric::NumberType;
 use siltlog_core::limits::MAX_DEPTH;
-use siltlog_core::schema::{LeafType, SchemaError, Shape, TimeUnit};
+use siltlog_core::schema::{Attributes, LeafType, SchemaError, Shape, TimeUnit};
 
-use crate::{Error, Result, Tree};
+use crate::{Error, LogInfo, Result, Tree};
 
 /// The metadata key of a field's unit.
 pub const UNIT: &str = "silt.unit";
@@ -16,6 +16,11 @@ pub const UNIT: &str = "silt.unit";
 pub const SCALE: &str = "silt.scale";
 /// The metadata key of the time field's tick: `s`, `ms`, `us` or `ns`.
 pub const TIME_UNIT: &str = "silt.time_unit";
+
+/// The metadata key of what a field's bytes are.
+pub const TYPE_NAME: &str = "silt.type_name";
+const CLOCK: &str = "silt.clock";
+const UTC_UNIT: &str = "silt.utc_unit";
 
 fn number_type(ty: NumberType) -> DataType {
     match ty {
@@ -35,20 +40,37 @@ fn number_type(ty: NumberType) -> DataType {
 
 /// The Arrow field that a field of a log is read as.
 pub fn to_field(tree: &Tree) -> Field {
+    field(tree, false)
+}
+
+/// Likewise, but with an enum as its index and a blob as its reference.
+pub fn to_stored_field(tree: &Tree) -> Field {
+    field(tree, true)
+}
+
+fn field(tree: &Tree, stored: bool) -> Field {
     let element =
-        || Arc::new(to_field(&tree.children[0]).with_name(Field::LIST_FIELD_DEFAULT_NAME));
-    let data_type = match tree.shape {
+        || Arc::new(field(&tree.children[0], stored).with_name(Field::LIST_FIELD_DEFAULT_NAME));
+    let shape = tree.shape.stored_as().filter(|_| stored).map_or(tree.shape, Shape::Leaf);
+    let data_type = match shape {
         Shape::Leaf(LeafType::Number(ty)) => number_type(ty),
-        Shape::Leaf(LeafType::Text) => DataType::Utf8,
-        Shape::Leaf(LeafType::Bytes) => DataType::Binary,
-        Shape::Struct(_) => DataType::Struct(tree.children.iter().map(to_field).collect()),
+        Shape::Leaf(LeafType::Text) | Shape::Enum(_) | Shape::Variant => DataType::Utf8,
+        Shape::Leaf(LeafType::Bytes) | Shape::Blob => DataType::Binary,
+        Shape::Struct(_) => {
+            DataType::Struct(tree.children.iter().map(|child| field(child, stored)).collect())
+        }
         Shape::Array(len) => DataType::FixedSizeList(element(), len as i32),
         Shape::List => DataType::List(element()),
     };
+    let Attributes { unit, scale, time, clock, utc, type_name, .. } = tree.attributes.clone();
+    let [time, utc] = [time, utc].map(|unit| unit.map(|unit| unit.name().into()));
     let attributes = [
-        (UNIT, tree.unit.clone()),
-        (SCALE, tree.scale.map(|scale| scale.to_string())),
-        (TIME_UNIT, tree.time.map(|unit| unit.name().into())),
+        (UNIT, unit),
+        (SCALE, scale.map(|scale| scale.to_string())),
+        (TIME_UNIT, time),
+        (CLOCK, clock),
+        (UTC_UNIT, utc),
+        (TYPE_NAME, type_name),
     ];
     let metadata: HashMap<_, _> =
         attributes.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
@@ -93,14 +115,43 @@ fn from_field(field: &Field, depth: usize) -> Result<Tree> {
             }
         },
     };
-    Ok(Tree {
-        optional: field.is_nullable(),
-        unit: attribute(field, UNIT, |unit| Some(unit.to_owned()))?,
+    let text = |key| field.metadata().get(key).cloned();
+    let attributes = Attributes {
+        unit: text(UNIT),
         scale: attribute(field, SCALE, |scale| scale.parse().ok())?,
         time: attribute(field, TIME_UNIT, TimeUnit::from_name)?,
+        clock: text(CLOCK),
+        utc: attribute(field, UTC_UNIT, TimeUnit::from_name)?,
+        type_name: text(TYPE_NAME),
+        ..Attributes::NONE
+    };
+    Ok(Tree {
+        name: field.name().clone(),
+        shape,
+        optional: field.is_nullable(),
+        attributes,
         children,
-        ..Tree::new(field.name(), shape)
     })
+}
+
+/// The metadata of a stream's batches.
+pub fn log_metadata(stream: &str, logs: &[LogInfo]) -> HashMap<String, String> {
+    let mut metadata = HashMap::from([("silt.stream".to_owned(), stream.to_owned())]);
+    let mut seen = HashSet::new();
+    for log in logs {
+        let identity = [
+            ("silt.device".to_owned(), log.device_name()),
+            ("silt.generation".to_owned(), log.generation.to_string()),
+        ];
+        for (key, value) in identity
+            .into_iter()
+            .chain(log.metadata.iter().cloned())
+            .filter(|pair| seen.insert(pair.clone()))
+        {
+            metadata.entry(key).and_modify(|all| all.extend([", ", &value])).or_insert(value);
+        }
+    }
+    metadata
 }
 
 fn attribute<T>(

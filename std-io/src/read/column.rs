@@ -6,6 +6,7 @@ use siltlog_core::coding::Error;
 use siltlog_core::coding::hybrid::Run;
 use siltlog_core::coding::numeric::{Number, NumberType};
 use siltlog_core::content::{Chunk, Chunks, ContentError, Levels};
+use siltlog_core::record::{Leaves, Place};
 use siltlog_core::schema::{Column, LeafType};
 
 use super::strings::{Scratch, StringData};
@@ -20,6 +21,22 @@ pub enum Values {
     F32(Vec<f32>),
     F64(Vec<f64>),
     Strings(StringData),
+}
+
+impl Values {
+    /// The bits of a number.
+    #[inline]
+    pub fn bits(&self, index: usize) -> Option<u64> {
+        match self {
+            Self::U8(values) => values.get(index).map(|&value| value.into()),
+            Self::U16(values) => values.get(index).map(|&value| value.into()),
+            Self::U32(values) => values.get(index).map(|&value| value.into()),
+            Self::U64(values) => values.get(index).copied(),
+            Self::F32(values) => values.get(index).map(|value| value.to_bits().into()),
+            Self::F64(values) => values.get(index).map(|value| value.to_bits()),
+            Self::Strings(_) => None,
+        }
+    }
 }
 
 enum LevelData {
@@ -138,6 +155,61 @@ impl ColumnData {
                     .map(|(_, definition)| definition >= defined)
                     .collect()
             }
+        }
+    }
+}
+
+/// Collects rows in columns, as if they had been decoded.
+pub struct Collector(pub Vec<ColumnData>);
+
+impl Collector {
+    fn entry(&mut self, at: Place) -> &mut Values {
+        let data = &mut self.0[at.column];
+        match &mut data.levels {
+            LevelData::Required => {}
+            LevelData::Bits(bits) => bits.append(at.definition > 0),
+            LevelData::Nested { repetitions, definitions } => {
+                repetitions.push(at.repetition);
+                definitions.push(at.definition);
+            }
+        }
+        data.entries += 1;
+        &mut data.values
+    }
+}
+
+impl Leaves for Collector {
+    fn number<T: Number>(&mut self, at: Place, value: T) {
+        fn push<T: Number>(values: &mut Vec<T>, bytes: [u8; 8]) {
+            values.push(T::from_low_bits(u64::from_le_bytes(bytes)));
+        }
+        let mut bytes = [0; 8];
+        value.write(&mut bytes);
+        match self.entry(at) {
+            Values::U8(values) => push(values, bytes),
+            Values::U16(values) => push(values, bytes),
+            Values::U32(values) => push(values, bytes),
+            Values::U64(values) => push(values, bytes),
+            Values::F32(values) => push(values, bytes),
+            Values::F64(values) => push(values, bytes),
+            Values::Strings(_) => {}
+        }
+    }
+
+    fn text(&mut self, at: Place, value: &str) {
+        self.bytes(at, value.as_bytes());
+    }
+
+    fn bytes(&mut self, at: Place, value: &[u8]) {
+        if let Values::Strings(strings) = self.entry(at) {
+            strings.bytes.extend_from_slice(value);
+            strings.offsets.push(strings.bytes.len() as i32);
+        }
+    }
+
+    fn absent(&mut self, at: Place, columns: usize) {
+        for column in 0..columns {
+            self.entry(at.skip(column));
         }
     }
 }

@@ -40,6 +40,14 @@ pub struct Health {
 }
 
 impl Health {
+    /// Takes in the health of a further file.
+    pub(super) fn add(&mut self, other: &Self) {
+        self.finished &= other.finished;
+        self.incidents.extend_from_slice(&other.incidents);
+        self.missing_rows.extend_from_slice(&other.missing_rows);
+        self.orphaned_rows += other.orphaned_rows;
+    }
+
     /// Whether something that was once whole in the log is gone. A torn end is not damage.
     pub fn is_damaged(&self) -> bool {
         self.incidents.iter().any(Incident::is_damage)

@@ -1,69 +1,98 @@
-//! Reading a log: one pass to learn what it holds, then a scan for each question.
+//! Reading logs: one pass to learn what they hold, then a scan for each question.
 
 mod batches;
 mod blocks;
+mod catalog;
+mod clock;
 mod column;
 mod health;
+mod pieces;
 mod rows;
+mod scan;
 mod source;
 mod strings;
 mod survey;
+mod walk;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use batches::Batches;
+pub use batches::{BOOT, Batches, ROW, UTC};
+pub use catalog::StreamInfo;
+use catalog::{Catalog, LogFile};
 pub(crate) use column::{ColumnData, Values};
 pub use health::{Health, Incident, MissingRows};
+pub use pieces::BlobReader;
 pub use rows::Rows;
-use siltlog_core::Record;
+pub use scan::Scan;
 use source::Source;
+pub use survey::LogInfo;
 use survey::Survey;
-pub use survey::{LogInfo, StreamInfo};
 
 use crate::{Error, Result};
 
-/// An open log. It is cheap to clone, and any number of scans can run at once.
+/// One or more open logs. It is cheap to clone, and any number of scans can run at once.
 #[derive(Clone, Debug)]
-pub struct Reader {
-    source: Source,
-    survey: Arc<Survey>,
-}
+pub struct Reader(Arc<Catalog>);
 
 impl Reader {
-    /// Opens a file and checks all of it. Rows that are added to it later are not read.
+    /// Opens a file and verifies its blocks. Blobs and the pages of large blocks are passed over,
+    /// and verified only when they are read. Rows that are added to the file later are not read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        Self::new(Source::open(path).map_err(|cause| Error::Open { path: path.into(), cause })?)
+        Self::open_with(path.as_ref(), false)
+    }
+
+    /// Opens a file and verifies every byte, so that [`health`](Self::health) is complete.
+    pub fn open_verified(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path.as_ref(), true)
     }
 
     /// Opens a log that is in memory.
     pub fn from_bytes(bytes: impl Into<bytes::Bytes>) -> Result<Self> {
-        Self::new(Source::Memory(bytes.into()))
+        Self::new(None, Source::Memory(bytes.into()), false)
     }
 
-    fn new(source: Source) -> Result<Self> {
-        Ok(Self { survey: Arc::new(Survey::of(&source)?), source })
+    fn open_with(path: &Path, thorough: bool) -> Result<Self> {
+        let source =
+            Source::open(path).map_err(|cause| Error::Open { path: path.into(), cause })?;
+        Self::new(Some(path.into()), source, thorough)
     }
 
-    /// The length of the file.
+    fn new(path: Option<PathBuf>, source: Source, thorough: bool) -> Result<Self> {
+        let file = LogFile { path, survey: Survey::of(&source, thorough)?, source };
+        Ok(Self(Arc::new(Catalog::new(vec![Arc::new(file)]))))
+    }
+
+    /// Several logs as one, in this order. Streams of one name become one table.
+    pub fn concat(readers: impl IntoIterator<Item = Self>) -> Self {
+        Self(Arc::new(Catalog::new(
+            readers.into_iter().flat_map(|reader| reader.0.files.clone()).collect(),
+        )))
+    }
+
+    /// The length of the files.
     pub fn byte_len(&self) -> u64 {
-        self.source.len()
+        self.0.files.iter().map(|file| file.source.len()).sum()
     }
 
-    /// Who wrote the log. There are several if a device started anew within the file.
+    /// The bytes read from the files so far, by opening and by every scan.
+    pub fn bytes_read(&self) -> u64 {
+        self.0.files.iter().map(|file| file.source.bytes_read()).sum()
+    }
+
+    /// The headers: one for each log, and more where its metadata changed.
     pub fn logs(&self) -> &[LogInfo] {
-        &self.survey.logs
+        &self.0.logs
     }
 
     /// The streams, in the order in which they were added.
     pub fn streams(&self) -> &[StreamInfo] {
-        &self.survey.streams
+        &self.0.streams
     }
 
-    /// What in the file is not an intact frame, and which rows are missing.
+    /// What opening found not to be intact frames, and which rows are missing.
     pub fn health(&self) -> &Health {
-        &self.survey.health
+        &self.0.health
     }
 
     /// The stream of this name.
@@ -73,14 +102,7 @@ impl Reader {
 
     /// Starts to describe a read of one stream.
     pub fn scan(&self, stream: &str) -> Result<Scan> {
-        let stream = self.stream_index(stream)?;
-        Ok(Scan {
-            reader: self.clone(),
-            stream,
-            columns: None,
-            batch_rows: 16 << 10,
-            skip_damaged: false,
-        })
+        Ok(Scan::new(self.0.clone(), self.stream_index(stream)?))
     }
 
     fn stream_index(&self, name: &str) -> Result<usize> {
@@ -90,51 +112,5 @@ impl Reader {
             name: name.into(),
             available: names.cloned().collect(),
         })
-    }
-}
-
-/// What to read of a stream, and how.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Scan {
-    reader: Reader,
-    stream: usize,
-    columns: Option<Vec<String>>,
-    batch_rows: usize,
-    skip_damaged: bool,
-}
-
-impl Scan {
-    /// Decodes only these top-level fields into batches, in this order.
-    pub fn columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.columns = Some(names.into_iter().map(Into::into).collect());
-        self
-    }
-
-    /// A batch takes whole blocks until it has this many rows. Default: 16,384.
-    pub fn batch_rows(mut self, rows: usize) -> Self {
-        self.batch_rows = rows.max(1);
-        self
-    }
-
-    /// Reads the intact blocks of a damaged log, instead of failing. [`Reader::health`] says what
-    /// is missing.
-    pub fn skip_damaged(mut self) -> Self {
-        self.skip_damaged = true;
-        self
-    }
-
-    /// The rows as Arrow record batches.
-    pub fn batches(self) -> Result<Batches> {
-        Batches::new(self)
-    }
-
-    /// The rows as structs. Fields are matched by name, and `T` may leave any out.
-    pub fn rows<T: Record>(self) -> Result<Rows<T>> {
-        Rows::new(self)
-    }
-
-    fn stream(&self) -> &StreamInfo {
-        &self.reader.streams()[self.stream]
     }
 }

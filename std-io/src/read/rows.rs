@@ -1,22 +1,30 @@
 //! A scan as Rust structs.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
+use arrow_array::{RecordBatch, new_null_array};
+use arrow_schema::{Schema, SchemaRef};
 use siltlog_core::coding::numeric::Number;
-use siltlog_core::record::{Entries, FromLeaves, Place, Record, Row, RowError};
-use siltlog_core::schema::Shape;
+use siltlog_core::record::{Blob, Entries, FromLeaves, Place, Record, Row, RowError, Shred};
 
 use super::blocks::{Blocks, Decoded};
-use super::{ColumnData, Scan, Values};
+use super::column::Collector;
+use super::survey::Session;
+use super::{BlobReader, ColumnData, MissingRows, Scan, Values, pieces};
+use crate::arrow::{Adapter, BatchRows, Stop, assemble_fields, to_stored_field};
+use crate::merge::{Merged, Step, merge_onto};
 use crate::{Error, Result, Tree};
 
 /// The rows of a scan. It is an iterator unless `T` borrows; then use [`next_row`](Self::next_row).
 pub struct Rows<T> {
     blocks: Blocks,
-    /// The stored column for each of `T`'s.
-    sources: Vec<usize>,
+    merged: Merged,
+    /// `T` in Arrow, for versions that have to be converted to it.
+    schema: SchemaRef,
     columns: Vec<ColumnData>,
     cursors: Vec<Cursor>,
+    session: Session,
     rows_left: usize,
     row: u64,
     failed: bool,
@@ -31,16 +39,18 @@ struct Cursor {
 
 impl<T: Record> Rows<T> {
     pub(super) fn new(scan: Scan) -> Result<Self> {
-        let mut sources = Vec::new();
-        match_columns(&Tree::of(T::SCHEMA), &scan.stream().schema, 0, &mut sources)?;
-        let mut wanted = vec![false; scan.stream().columns.len()];
-        sources.iter().for_each(|&column| wanted[column] = true);
-        let blocks = Blocks::new(scan, wanted)?;
+        let (versions, target) = (&scan.stream().versions, Tree::of(T::SCHEMA));
+        let merged = merge_onto(versions, &scan.edits, &target)?;
+        let wanted = merged.wanted_columns(versions);
         Ok(Self {
-            blocks,
-            sources,
+            blocks: Blocks::new(scan, wanted, merged.has_blobs)?,
+            merged,
+            schema: Arc::new(Schema::new(
+                target.children.iter().map(to_stored_field).collect::<Vec<_>>(),
+            )),
             columns: Vec::new(),
             cursors: Vec::new(),
+            session: Session { log: 0, boot: 0 },
             rows_left: 0,
             row: 0,
             failed: false,
@@ -53,10 +63,12 @@ impl<T: Record> Rows<T> {
     pub fn next_row<'a, R: Row<T> + FromLeaves<'a>>(&'a mut self) -> Result<Option<R>> {
         if self.rows_left == 0
             && !self.failed
-            && let Some(Decoded { rows, mut columns }) = self.blocks.next()?
+            && let Some(decoded) = self.blocks.next()?
         {
+            let (file, rows) = (decoded.file, decoded.rows);
+            self.session = decoded.segments[0].session;
             self.columns =
-                self.sources.iter().filter_map(|&column| columns[column].take()).collect();
+                self.columns_of(decoded).map_err(|error| self.blocks.fail(file, error))?;
             (self.cursors, self.rows_left) = (vec![Cursor::default(); self.columns.len()], rows);
         }
         if self.rows_left == 0 || self.failed {
@@ -69,6 +81,56 @@ impl<T: Record> Rows<T> {
         (self.rows_left, self.row, self.failed) = (self.rows_left - 1, self.row + 1, row.is_err());
         row.map(Some).map_err(|cause| Error::Row { row: self.row - 1, cause })
     }
+
+    /// The bytes of a blob of the row that was read last.
+    pub fn blob(&mut self, blob: Blob) -> Result<BlobReader<'_>> {
+        let pieces = self.blocks.pieces().ok_or(Error::LostPiece { offset: None, within: 0 })?;
+        Ok(BlobReader::new(
+            pieces,
+            pieces::Cursor::new(self.session, blob.number, blob.len as usize),
+        ))
+    }
+
+    /// The rows left out so far because a page of theirs turned out to be damaged.
+    pub fn skipped(&self) -> &[MissingRows] {
+        self.blocks.skipped()
+    }
+
+    /// The columns of `T`: the stored ones if they are just that, or else converted through Arrow.
+    fn columns_of(&mut self, mut decoded: Decoded) -> Result<Vec<ColumnData>> {
+        let (tree, steps) = (
+            &self.blocks.scan().stream().versions[decoded.version],
+            &self.merged.steps[decoded.version],
+        );
+        if steps.iter().all(|step| matches!(step, (Some(_), Step::Keep))) {
+            let fields: Vec<_> = tree
+                .placed_children()
+                .map(|(first, field)| first..first + field.columns())
+                .collect();
+            let sources =
+                steps.iter().filter_map(|step| step.0).flat_map(|field| fields[field].clone());
+            return Ok(sources.filter_map(|column| decoded.columns[column].take()).collect());
+        }
+
+        let stored = assemble_fields(tree, steps, &mut decoded.columns)?;
+        let mut no_blobs = |_, _: &mut Vec<u8>| Err(Error::LostPiece { offset: None, within: 0 });
+        let mut adapter = Adapter::new(&mut no_blobs, false);
+        let arrays = stored.into_iter().zip(steps).zip(self.schema.fields()).map(
+            |((array, (_, step)), field)| match array {
+                Some(array) => adapter.adapt(array, step, field).map_err(|stop| match stop {
+                    Stop::Failed(error) => error,
+                    Stop::TooLarge => unreachable!("these rows are not divisible"),
+                }),
+                None => Ok(new_null_array(field.data_type(), decoded.rows)),
+            },
+        );
+        let batch = RecordBatch::try_new(self.schema.clone(), arrays.collect::<Result<_>>()?)?;
+        let mut collector = Collector(
+            T::SCHEMA.columns().map(|column| ColumnData::new(column, decoded.rows)).collect(),
+        );
+        BatchRows::new(&batch)?.iter().for_each(|row| row.shred(Place::ROW, &mut collector));
+        Ok(collector.0)
+    }
 }
 
 impl<T: Record + Row<T> + for<'a> FromLeaves<'a>> Iterator for Rows<T> {
@@ -77,38 +139,6 @@ impl<T: Record + Row<T> + for<'a> FromLeaves<'a>> Iterator for Rows<T> {
     fn next(&mut self) -> Option<Result<T>> {
         self.next_row().transpose()
     }
-}
-
-/// Finds the stored column for each column of `wanted`.
-fn match_columns(
-    wanted: &Tree,
-    stored: &Tree,
-    first: usize,
-    sources: &mut Vec<usize>,
-) -> Result<()> {
-    let structs = matches!((wanted.shape, stored.shape), (Shape::Struct(_), Shape::Struct(_)));
-    if wanted.optional != stored.optional || !structs && wanted.shape != stored.shape {
-        return Err(Error::FieldMismatch {
-            field: wanted.name.clone(),
-            stored: stored.to_string(),
-            wanted: wanted.to_string(),
-        });
-    }
-    if !structs {
-        sources.extend(wanted.children.is_empty().then_some(first));
-        return stored.placed_children().try_for_each(|(column, element)| {
-            match_columns(&wanted.children[0], element, first + column, sources)
-        });
-    }
-    wanted.children.iter().try_for_each(|field| {
-        match stored.placed_children().find(|(_, other)| other.name == field.name) {
-            Some((column, other)) => match_columns(field, other, first + column, sources),
-            None => Err(Error::NoSuchColumn {
-                name: field.name.clone(),
-                available: stored.children.iter().map(|field| field.name.clone()).collect(),
-            }),
-        }
-    })
 }
 
 struct Cursors<'a> {
@@ -147,16 +177,7 @@ impl<'a> Entries<'a> for Cursors<'a> {
     #[inline]
     fn number<T: Number>(&mut self, at: Place) -> Result<T, RowError> {
         let (values, index) = self.value(at)?;
-        let bits = match values {
-            Values::U8(values) => values.get(index).map(|&value| value.into()),
-            Values::U16(values) => values.get(index).map(|&value| value.into()),
-            Values::U32(values) => values.get(index).map(|&value| value.into()),
-            Values::U64(values) => values.get(index).copied(),
-            Values::F32(values) => values.get(index).map(|value| value.to_bits().into()),
-            Values::F64(values) => values.get(index).map(|value| value.to_bits()),
-            Values::Strings(_) => None,
-        };
-        bits.map(T::from_low_bits).ok_or(RowError::Inconsistent(at.column))
+        values.bits(index).map(T::from_low_bits).ok_or(RowError::Inconsistent(at.column))
     }
 
     #[inline]

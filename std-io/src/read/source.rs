@@ -1,25 +1,30 @@
-//! Where a log's bytes come from, and the loop that feeds them to the core's scanner.
+//! Where a log's bytes come from.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::ops::{ControlFlow, Range};
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
-use siltlog_core::content::{Content, ContentError, Header};
-use siltlog_core::frame::Head;
-use siltlog_core::scanner::{Event, Gap, Scanner, Step};
 
-use crate::kernels::Host;
 use crate::{Error, Result};
 
-const READ_LEN: usize = 256 << 10;
+/// Reads start at this length after a jump, and double while they follow each other.
+const FIRST_READ_LEN: usize = 512;
+const MAX_READ_AHEAD: usize = 256 << 10;
+
+#[derive(Debug)]
+pub struct OpenFile {
+    file: Mutex<File>,
+    len: u64,
+    bytes_read: AtomicU64,
+}
 
 #[derive(Clone, Debug)]
 pub enum Source {
     Memory(Bytes),
-    File { file: Arc<Mutex<File>>, len: u64 },
+    File(Arc<OpenFile>),
 }
 
 impl Source {
@@ -27,7 +32,11 @@ impl Source {
         let mut file = File::open(path)?;
         let metadata = file.metadata()?;
         if metadata.is_file() {
-            return Ok(Self::File { file: Arc::new(file.into()), len: metadata.len() });
+            return Ok(Self::File(Arc::new(OpenFile {
+                file: file.into(),
+                len: metadata.len(),
+                bytes_read: 0.into(),
+            })));
         }
         // A pipe can be read only once.
         let mut bytes = Vec::new();
@@ -38,113 +47,56 @@ impl Source {
     pub fn len(&self) -> u64 {
         match self {
             Self::Memory(bytes) => bytes.len() as u64,
-            Self::File { len, .. } => *len,
+            Self::File(file) => file.len,
+        }
+    }
+
+    pub fn bytes_read(&self) -> u64 {
+        match self {
+            Self::Memory(_) => 0,
+            Self::File(file) => file.bytes_read.load(Ordering::Relaxed),
         }
     }
 }
 
-/// A stretch of a log, parsed.
-pub enum Item<'a> {
-    Frame { bytes: Range<u64>, head: Head, log: usize, content: Content<'a> },
-    Gap(Gap, Range<u64>),
+/// The part of a source that is in memory.
+pub struct Window {
+    pub source: Source,
+    bytes: Vec<u8>,
+    start: u64,
+    read_ahead: usize,
 }
 
-/// A pass through a source.
-pub struct Walk {
-    source: Source,
-    scanner: Scanner,
-    pub host: Host,
-    /// How many logs have started.
-    logs: usize,
-    /// The part of a file that is in memory, and where it starts.
-    window: Vec<u8>,
-    window_start: u64,
-    unescaped: Vec<u8>,
-}
-
-impl Walk {
+impl Window {
     pub fn new(source: &Source) -> Self {
-        let (scanner, host) = (Scanner::new(), Host::default());
-        Self {
-            source: source.clone(),
-            scanner,
-            host,
-            logs: 0,
-            window: Vec::new(),
-            window_start: 0,
-            unescaped: Vec::new(),
-        }
+        Self { source: source.clone(), bytes: Vec::new(), start: 0, read_ahead: FIRST_READ_LEN }
     }
 
-    /// Hands each item to `visit`, until that breaks or the source ends.
-    pub fn run(&mut self, mut visit: impl FnMut(Item) -> Result<ControlFlow<()>>) -> Result<()> {
-        loop {
-            let offset = self.scanner.offset();
-            let input = match &self.source {
-                Source::Memory(bytes) => &bytes[offset as usize..],
-                Source::File { .. } => &self.window[(offset - self.window_start) as usize..],
-            };
-            let at_end = offset + input.len() as u64 == self.source.len();
-            let step = self.scanner.next(self.host, input, at_end);
-            let item = match step
-                .map_err(|cause| Error::Frame { offset: self.scanner.offset(), cause })?
-            {
-                Step::End => return Ok(()),
-                Step::Need(_) => {
-                    self.read_more()?;
-                    continue;
-                }
-                Step::Identified => {
-                    self.scanner.rewind();
-                    (self.window, self.window_start) = (Vec::new(), 0);
-                    continue;
-                }
-                Step::Event(Event::Gap(gap, bytes)) => Item::Gap(gap, bytes),
-                Step::Event(Event::Frame { offset, frame, starts_log }) => {
-                    self.logs += usize::from(starts_log);
-                    if self.unescaped.len() < frame.scratch_len() {
-                        self.unescaped.resize(frame.scratch_len(), 0);
-                    }
-                    let body = frame
-                        .body_with(self.host, &mut self.unescaped)
-                        .expect("the scratch was sized");
-                    let content =
-                        Content::parse(frame.head.kind, body).map_err(|cause| {
-                            match (cause, Header::required_feature(body)) {
-                                (ContentError::UnknownFeature, Some(name)) => {
-                                    Error::Feature { offset, name: name.into() }
-                                }
-                                _ => Error::Frame { offset, cause },
-                            }
-                        })?;
-                    Item::Frame {
-                        bytes: offset..offset + frame.len as u64,
-                        head: frame.head,
-                        log: self.logs - 1,
-                        content,
-                    }
-                }
-            };
-            if visit(item)?.is_break() {
-                return Ok(());
+    /// The bytes from `offset` on: at least `least` of them, unless the source ends first.
+    #[inline]
+    pub fn at(&mut self, offset: u64, least: usize) -> Result<&[u8]> {
+        let offset = offset.min(self.source.len());
+        let file = match &self.source {
+            Source::Memory(bytes) => return Ok(&bytes[offset as usize..]),
+            Source::File(file) => file,
+        };
+        if !(self.start..=self.start + self.bytes.len() as u64).contains(&offset) {
+            self.bytes.clear();
+            (self.start, self.read_ahead) = (offset, FIRST_READ_LEN);
+        }
+        let end = self.start + self.bytes.len() as u64;
+        if end < file.len.min(offset + least as u64) {
+            self.bytes.drain(..(offset - self.start) as usize);
+            let more = (file.len - end).min((least - self.bytes.len()).max(self.read_ahead) as u64);
+            (self.start, self.read_ahead) = (offset, MAX_READ_AHEAD.min(2 * self.read_ahead));
+            self.bytes.reserve(more as usize);
+            file.bytes_read.fetch_add(more, Ordering::Relaxed);
+            let mut handle = file.file.lock().unwrap_or_else(PoisonError::into_inner);
+            handle.seek(SeekFrom::Start(end))?;
+            if (&mut *handle).take(more).read_to_end(&mut self.bytes)? as u64 != more {
+                return Err(Error::Changed);
             }
         }
-    }
-
-    /// Doubles what is unread. The length that a frame claims is unchecked, so it is not used.
-    fn read_more(&mut self) -> Result<()> {
-        let Source::File { file, len } = &self.source else { return Ok(()) };
-        self.window.drain(..(self.scanner.offset() - self.window_start) as usize);
-        self.window_start = self.scanner.offset();
-        let end = self.window_start + self.window.len() as u64;
-        let more = (len - end).min(self.window.len().max(READ_LEN) as u64);
-        self.window.reserve(more as usize);
-        let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
-        file.seek(SeekFrom::Start(end))?;
-        if (&mut *file).take(more).read_to_end(&mut self.window)? as u64 == more {
-            Ok(())
-        } else {
-            Err(Error::Changed)
-        }
+        Ok(&self.bytes[(offset - self.start) as usize..])
     }
 }

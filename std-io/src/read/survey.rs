@@ -1,15 +1,15 @@
-//! The first pass through a log: its streams, their sizes, and its health.
+//! The first pass through a file: its schemas, their sizes, and its health.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::{ControlFlow, Range};
 
-use siltlog_core::content::{Block, Content, StreamSchema};
+use siltlog_core::content::{Block, Content, Header, StreamSchema};
 use siltlog_core::scanner::Gap;
-use siltlog_core::schema::Column;
 
-use super::source::{Item, Source, Walk};
+use super::source::Source;
+use super::walk::{Item, Place, Walk};
 use super::{Health, Incident, MissingRows};
-use crate::{Error, Result, Tree};
+use crate::{Error, Result};
 
 /// What a log's header says.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,47 +23,144 @@ pub struct LogInfo {
     pub metadata: Vec<(String, String)>,
 }
 
-/// A stream of a log.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct StreamInfo {
-    /// Its name.
-    pub name: String,
-    /// Its fields.
-    pub schema: Tree,
-    /// The rows that can be read.
-    pub rows: u64,
-    /// The blocks that hold them.
-    pub blocks: u64,
-    /// The bytes that those take.
-    pub bytes: u64,
-    pub(super) columns: Vec<Column>,
+impl LogInfo {
+    /// The device's name or, if that is not printable, its bytes in hex.
+    pub fn device_name(&self) -> String {
+        let name =
+            str::from_utf8(&self.device).ok().filter(|name| !name.contains(char::is_control));
+        name.map_or_else(
+            || self.device.iter().map(|byte| format!("{byte:02x}")).collect(),
+            Into::into,
+        )
+    }
+}
+
+/// One boot of one of a file's logs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Session {
+    pub log: usize,
+    pub boot: u32,
+}
+
+/// What the header of a session says of it.
+#[derive(Clone, Debug, Default)]
+pub struct SessionInfo {
+    pub device: Option<Vec<u8>>,
+    pub surviving_clocks: Vec<String>,
 }
 
 /// A log within the file, and a schema's number in it.
 pub type SchemaId = (usize, u32);
 
+/// A schema of one log and its blocks, which may come before any intact copy of it.
 #[derive(Debug, Default)]
-pub struct Survey {
-    pub logs: Vec<LogInfo>,
-    pub streams: Vec<StreamInfo>,
-    pub health: Health,
-    /// The stream of each schema.
-    pub schemas: BTreeMap<SchemaId, usize>,
-}
-
-/// The blocks of one schema, which may come before any intact copy of it.
-#[derive(Default)]
-struct Tally {
-    rows: u64,
-    blocks: u64,
-    bytes: u64,
+pub struct Tally {
+    /// The stream's name, and the schema's bytes.
+    pub declared: Option<(String, Vec<u8>)>,
+    pub rows: u64,
+    pub blocks: u64,
+    pub bytes: u64,
     boot: u32,
     next_row: u64,
     missing: Vec<(u32, Range<u64>)>,
 }
 
+#[derive(Debug, Default)]
+pub struct Survey {
+    pub logs: Vec<LogInfo>,
+    pub sessions: BTreeMap<Session, SessionInfo>,
+    pub schemas: BTreeMap<SchemaId, Tally>,
+    pub health: Health,
+}
+
+impl Survey {
+    pub fn of(source: &Source, thorough: bool) -> Result<Self> {
+        let mut survey = Self::default();
+        Walk::new(source, thorough).run(|item| {
+            match item {
+                Item::Gap(Gap::Padding, _) => {}
+                Item::Gap(gap, bytes) => survey.health.incidents.push(Incident { gap, bytes }),
+                Item::Frame(place, content) => survey.add(&place, content)?,
+            }
+            Ok(ControlFlow::Continue(()))
+        })?;
+        if survey.sessions.is_empty() {
+            return Err(Error::NotALog { len: source.len() });
+        }
+        for tally in survey.schemas.values_mut() {
+            let Some((stream, _)) = &tally.declared else {
+                survey.health.orphaned_rows += tally.rows;
+                continue;
+            };
+            let missing = tally.missing.drain(..).map(|(boot, rows)| MissingRows {
+                stream: stream.clone(),
+                boot,
+                rows,
+            });
+            survey.health.missing_rows.extend(missing);
+        }
+        Ok(survey)
+    }
+
+    fn add(&mut self, place: &Place, content: Content) -> Result<()> {
+        let session = Session { log: place.log, boot: place.head.boot };
+        let is_new = self.sessions.last_key_value().is_none_or(|(last, _)| *last != session);
+        if is_new {
+            self.sessions.insert(session, SessionInfo::default());
+        }
+        self.health.finished = matches!(content, Content::Tail);
+        let len = place.bytes.end - place.bytes.start;
+        match content {
+            Content::Header(header) => self.add_header(session, header),
+            Content::Schema(found) => {
+                self.tally(place, found.number).declare(found, place.bytes.start)?
+            }
+            Content::Block(block) => self.tally(place, block.schema).add(session.boot, &block, len),
+            Content::Directory(paged) => {
+                self.tally(place, paged.block.schema).add(session.boot, &paged.block, len)
+            }
+            Content::Piece(piece) => self.tally(place, piece.schema).bytes += len,
+            Content::Tail | Content::Unknown => {}
+        }
+        Ok(())
+    }
+
+    fn tally(&mut self, place: &Place, schema: u32) -> &mut Tally {
+        self.schemas.entry((place.log, schema)).or_default()
+    }
+
+    fn add_header(&mut self, session: Session, header: Header) {
+        let info = self.sessions.entry(session).or_default();
+        if info.device.replace(header.identity.device.into()).is_some() {
+            return;
+        }
+        info.surviving_clocks = header.surviving_clocks().map(Into::into).collect();
+        let metadata = header.metadata().map(|(key, value)| (key.into(), value.into())).collect();
+        let log = LogInfo {
+            device: header.identity.device.into(),
+            generation: header.identity.generation,
+            metadata,
+        };
+        if self.logs.last() != Some(&log) {
+            self.logs.push(log);
+        }
+    }
+}
+
 impl Tally {
+    fn declare(
+        &mut self,
+        StreamSchema { number, name, schema }: StreamSchema,
+        offset: u64,
+    ) -> Result<()> {
+        let known = self.declared.get_or_insert_with(|| (name.into(), schema.as_bytes().into()));
+        if known.0 == name && known.1 == schema.as_bytes() {
+            Ok(())
+        } else {
+            Err(Error::SchemaClash { offset, number })
+        }
+    }
+
     fn add(&mut self, boot: u32, block: &Block, bytes: u64) {
         if self.boot != boot {
             (self.boot, self.next_row) = (boot, 0);
@@ -74,94 +171,5 @@ impl Tally {
         self.next_row = block.first_row + block.rows as u64;
         (self.rows, self.blocks, self.bytes) =
             (self.rows + block.rows as u64, self.blocks + 1, self.bytes + bytes);
-    }
-}
-
-impl Survey {
-    pub fn of(source: &Source) -> Result<Self> {
-        let mut survey = Self::default();
-        let mut tallies = BTreeMap::<SchemaId, Tally>::new();
-        let mut known = HashMap::<String, (usize, Vec<u8>)>::new();
-        let (mut any_frame, mut last_header) = (false, None);
-        Walk::new(source).run(|item| {
-            match item {
-                Item::Gap(Gap::Padding, _) => {}
-                Item::Gap(gap, bytes) => survey.health.incidents.push(Incident { gap, bytes }),
-                Item::Frame { bytes, head, log, content } => {
-                    (any_frame, survey.health.finished) = (true, matches!(content, Content::Tail));
-                    match content {
-                        Content::Header(header) if last_header.replace(log) != Some(log) => {
-                            survey.logs.push(LogInfo {
-                                device: header.identity.device.into(),
-                                generation: header.identity.generation,
-                                metadata: header
-                                    .metadata()
-                                    .map(|(key, value)| (key.into(), value.into()))
-                                    .collect(),
-                            })
-                        }
-                        Content::Schema(found) => {
-                            survey.add_schema(bytes.start, log, found, &mut known)?
-                        }
-                        Content::Block(block) => tallies
-                            .entry((log, block.schema))
-                            .or_default()
-                            .add(head.boot, &block, bytes.end - bytes.start),
-                        _ => {}
-                    }
-                }
-            }
-            Ok(ControlFlow::Continue(()))
-        })?;
-        if !any_frame {
-            return Err(Error::NotALog { len: source.len() });
-        }
-
-        for (id, tally) in tallies {
-            let Some(&stream) = survey.schemas.get(&id) else {
-                survey.health.orphaned_rows += tally.rows;
-                continue;
-            };
-            let stream = &mut survey.streams[stream];
-            stream.rows += tally.rows;
-            stream.blocks += tally.blocks;
-            stream.bytes += tally.bytes;
-            let missing = tally.missing.into_iter().map(|(boot, rows)| MissingRows {
-                stream: stream.name.clone(),
-                boot,
-                rows,
-            });
-            survey.health.missing_rows.extend(missing);
-        }
-        Ok(survey)
-    }
-
-    fn add_schema(
-        &mut self,
-        offset: u64,
-        log: usize,
-        found: StreamSchema,
-        known: &mut HashMap<String, (usize, Vec<u8>)>,
-    ) -> Result<()> {
-        let StreamSchema { number, name, schema } = found;
-        let (stream, bytes) = known.entry(name.into()).or_insert_with(|| {
-            let columns = schema.columns().collect();
-            self.streams.push(StreamInfo {
-                name: name.into(),
-                schema: Tree::of(schema),
-                rows: 0,
-                blocks: 0,
-                bytes: 0,
-                columns,
-            });
-            (self.streams.len() - 1, schema.as_bytes().into())
-        });
-        if bytes == schema.as_bytes()
-            && self.schemas.entry((log, number)).or_insert(*stream) == stream
-        {
-            Ok(())
-        } else {
-            Err(Error::SchemaClash { offset, number })
-        }
     }
 }

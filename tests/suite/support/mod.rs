@@ -3,8 +3,9 @@
 pub mod model;
 pub mod signals;
 
-use proptest::test_runner::{Config, RngSeed};
-use siltlog::{Identity, Reader};
+use arrow_cast::display::{ArrayFormatter, FormatOptions};
+use proptest::test_runner::{self, RngSeed};
+use siltlog::{Config, Identity, Reader, Scan, WriteOptions, Writer};
 use siltlog_core::coding::Plain;
 use siltlog_core::frame::{self, Head, Key, Kind};
 use siltlog_core::record::{FromLeaves, Record, Row};
@@ -13,8 +14,8 @@ use siltlog_core::scanner::{Event, Scanner, Step};
 pub const IDENTITY: Identity = Identity { device: b"bench", generation: 1 };
 
 /// The same cases on every run, unless `PROPTEST_RNG_SEED` or `PROPTEST_CASES` ask for others.
-pub fn seeded(cases: u32) -> Config {
-    let mut config = Config { failure_persistence: None, ..Config::default() };
+pub fn seeded(cases: u32) -> test_runner::Config {
+    let mut config = test_runner::Config { failure_persistence: None, ..Default::default() };
     if std::env::var_os("PROPTEST_CASES").is_none() {
         config.cases = cases;
     }
@@ -26,6 +27,50 @@ pub fn seeded(cases: u32) -> Config {
 
 pub fn open(log: &[u8]) -> Reader {
     Reader::from_bytes(log.to_vec()).unwrap()
+}
+
+/// The finished log that `write` makes.
+pub fn log_of(
+    config: impl Into<Config<'static>>,
+    write: impl FnOnce(&mut Writer<&mut Vec<u8>>),
+) -> Vec<u8> {
+    let (mut bytes, mut options) = (Vec::new(), WriteOptions::default());
+    options.config = config.into();
+    let mut log = Writer::new(&mut bytes, options).unwrap();
+    write(&mut log);
+    log.finish().unwrap();
+    bytes
+}
+
+/// Adds a stream with these rows.
+pub fn add<T: Record + Row<T>>(
+    log: &mut Writer<&mut Vec<u8>>,
+    name: &str,
+    rows: impl IntoIterator<Item = T>,
+) {
+    let stream = log.stream::<T>(name).unwrap();
+    rows.into_iter().for_each(|row| log.push(stream, &row).unwrap());
+}
+
+/// Each row of a scan, with its values as Arrow shows them.
+pub fn shown(scan: Scan) -> Vec<String> {
+    let options = FormatOptions::default().with_null("null");
+    let mut rows = Vec::new();
+    for batch in scan.batches().unwrap().map(Result::unwrap) {
+        let formatters: Vec<_> = batch
+            .columns()
+            .iter()
+            .map(|column| ArrayFormatter::try_new(column, &options).unwrap())
+            .collect();
+        rows.extend((0..batch.num_rows()).map(|row| {
+            formatters
+                .iter()
+                .map(|column| column.value(row).to_string())
+                .collect::<Vec<_>>()
+                .join(" ")
+        }));
+    }
+    rows
 }
 
 pub fn read_rows<T: Record + Row<T> + for<'a> FromLeaves<'a>>(log: &[u8], stream: &str) -> Vec<T> {

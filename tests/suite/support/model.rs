@@ -74,7 +74,7 @@ pub fn values(rng: &mut Rng, tree: &Tree, count: usize) -> Vec<Datum> {
                 .map(|len| Datum::Many(elements.by_ref().take(len).collect()))
                 .collect()
         }
-        Shape::Struct(_) | Shape::Array(_) => {
+        _ => {
             let mut columns: Vec<_> = tree
                 .placed_children()
                 .map(|(_, child)| values(rng, child, count).into_iter())

@@ -83,6 +83,7 @@ fn demo() -> Result<()> {
 
 fn test() -> Result<()> {
     setup::components()?;
+    setup::python()?;
     setup::qemu()?;
     [M4.target, M0.target, RISCV_TARGET].into_iter().try_for_each(setup::target)?;
 

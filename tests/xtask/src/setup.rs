@@ -1,11 +1,12 @@
 //! Installing what the checks need.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
 use crate::firmware::QEMU;
-use crate::run;
+use crate::{run, target_dir};
 
 fn answers(program: &str, arguments: &[&str]) -> bool {
     Command::new(program).args(arguments).output().is_ok_and(|output| output.status.success())
@@ -59,4 +60,23 @@ pub fn components() -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A Python that has pyarrow, in an environment of its own, which is made if need be.
+pub fn python() -> Result<PathBuf> {
+    let environment = target_dir().join("python");
+    let python = environment.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+    if !answers(&python.to_string_lossy(), &["-c", "import pyarrow"]) {
+        run(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&environment))
+            .context("the checks need Python 3 with venv")?;
+        run(Command::new(&python).args([
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "--disable-pip-version-check",
+            "pyarrow",
+        ]))?;
+    }
+    Ok(python)
 }

@@ -16,6 +16,8 @@ const EXCEPTIONS: u8 = 0xf4;
 const HIGH: u8 = 0xf5;
 /// The values as they are. The next group restarts.
 const PLAIN: u8 = 0xf6;
+/// The group before, which was only a header, comes again this many times.
+const REPEAT: u8 = 0xfa;
 
 /// What a group leaves for the next. Encoder and decoder keep it in step.
 #[derive(Clone, Copy, Default)]
@@ -27,6 +29,10 @@ pub struct State {
     /// The last restart code, or zero before the first.
     restart: u8,
     habit: Habit,
+    /// The last group that was only a header; and how often an encoder has seen it in a row, or a
+    /// decoder is still to repeat it.
+    bare: u8,
+    run: u8,
 }
 
 /// Codes the plain values that lie in `bytes` from an offset up to the last byte, which is spare.
@@ -179,11 +185,14 @@ impl State {
         let (words, _) = bytes.as_chunks();
         let [origin, factor, last, delta, level, step, high, codes] =
             core::array::from_fn(|index| u32::from_le_bytes(words[index]));
+        let [restart, habit, bare, run] = codes.to_le_bytes();
         Self {
             low: Series { origin, factor, last, delta, level, step },
             high,
-            restart: codes as u8,
-            habit: Habit((codes >> 8) as u8),
+            restart,
+            habit: Habit(habit),
+            bare,
+            run,
         }
     }
 
@@ -198,11 +207,30 @@ impl State {
             level,
             step,
             self.high,
-            u32::from(self.restart) | u32::from(self.habit.0) << 8,
+            u32::from_le_bytes([self.restart, self.habit.0, self.bare, self.run]),
         ];
         for (bytes, word) in bytes.as_chunks_mut().0.iter_mut().zip(words) {
             *bytes = word.to_le_bytes();
         }
+    }
+
+    /// Folds the group that ends `coded`, and is `len` long, into a run of like groups before it.
+    /// Returns the new length of `coded`.
+    #[inline]
+    pub fn fold(&mut self, coded: &mut [u8], len: usize) -> usize {
+        let header = coded.last().copied().filter(|_| len == 1);
+        let goes_on = header == Some(self.bare) && self.run < u8::MAX;
+        (self.bare, self.run) =
+            (header.unwrap_or(0), if goes_on { self.run + 1 } else { header.is_some().into() });
+        match (self.run, &mut *coded) {
+            (3, [.., second, third]) => (*second, *third) = (REPEAT, 2),
+            (4.., [.., count, _]) => {
+                *count = self.run - 1;
+                return coded.len() - 1;
+            }
+            _ => {}
+        }
+        coded.len()
     }
 
     fn starting_at(restart: u8, base: u64) -> Self {
@@ -210,7 +238,7 @@ impl State {
             low: Series::starting_at(base as u32),
             high: (base >> 32) as u32,
             restart,
-            habit: Habit::default(),
+            ..Self::default()
         }
     }
 
@@ -263,6 +291,24 @@ impl State {
         }
     }
 
+    /// The first byte of the next group, which a run may stand for.
+    #[inline(always)]
+    fn next_code(&mut self, source: &mut Source) -> Result<u8, Error> {
+        if self.run == 0 {
+            let code = source.byte()?;
+            if code != REPEAT {
+                self.bare = code;
+                return Ok(code);
+            }
+            self.run = source.byte()?;
+            if self.run == 0 || self.bare >> 2 != 0 {
+                return Err(Error::Invalid);
+            }
+        }
+        self.run -= 1;
+        Ok(self.bare)
+    }
+
     /// Reads a group of as many values as `out` has.
     #[inline(always)]
     pub fn decode<T: Number>(
@@ -272,7 +318,7 @@ impl State {
         out: &mut [T],
     ) -> Result<(), Error> {
         let (size, count) = (size_of::<T>(), out.len());
-        let mut code = source.byte()?;
+        let mut code = self.next_code(source)?;
         let mut exceptions: &[u8] = &[];
         if code >= RESTART {
             if code == PLAIN {
@@ -285,7 +331,10 @@ impl State {
                 return Ok(());
             }
             if code <= LAST_RESTART {
-                *self = Self::starting_at(code, vint::unzigzag(source.vint()?) as u64);
+                *self = Self {
+                    bare: code,
+                    ..Self::starting_at(code, vint::unzigzag(source.vint()?) as u64)
+                };
                 if self.exponent().is_some_and(|exponent| !decimal::allows(T::TYPE, exponent)) {
                     return Err(Error::Invalid);
                 }

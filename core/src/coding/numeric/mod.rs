@@ -32,7 +32,7 @@ pub use residuals::MAX_UNARY_BITS;
 pub use series::{Predictor, Series};
 
 use super::Error;
-use super::cursor::{Sink, Source};
+use super::cursor::{Sink, Source, copy};
 
 /// The values in a group. Only the last group of a sequence may have fewer.
 pub const GROUP: usize = 32;
@@ -56,14 +56,24 @@ pub const fn max_encoded_len<T: Number>(count: usize) -> usize {
 pub fn encode<T: Number>(planner: Planner, values: &[T], out: &mut [u8]) -> Result<usize, Error> {
     let encoder = group::encoder(T::TYPE, planner);
     let (mut state, mut sink) = (State::default(), Sink::new(out));
-    let mut buffer = [0; 1 + 8 * GROUP];
+    // A group is coded after the last two bytes written, as it may add to a run that they end with.
+    let mut buffer = [0; 2 + 8 * GROUP + 1];
     for group in values.chunks(GROUP) {
-        for (value, bytes) in group.iter().zip(buffer.chunks_exact_mut(size_of::<T>())) {
+        let kept = sink.len.min(2);
+        sink.len -= kept;
+        let (before, bytes) = buffer.split_at_mut(kept);
+        copy(sink.buffer.get(sink.len..).unwrap_or_default(), before);
+        for (value, bytes) in group.iter().zip(bytes.chunks_exact_mut(size_of::<T>())) {
             value.write(bytes);
         }
-        let bytes = buffer.get_mut(..=size_of_val(group)).unwrap_or_default();
-        let len = encoder(&mut state, T::TYPE, bytes, 0);
-        sink.bytes(bytes.get(..len).unwrap_or_default());
+        let len = encoder(
+            &mut state,
+            T::TYPE,
+            bytes.get_mut(..=size_of_val(group)).unwrap_or_default(),
+            0,
+        );
+        let len = state.fold(buffer.get_mut(..kept + len).unwrap_or_default(), len);
+        sink.bytes(buffer.get(..len).unwrap_or_default());
     }
     sink.finish()
 }

@@ -2,8 +2,12 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
-use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, RecordBatch, StringArray};
+use arrow_array::{
+    Array, ArrayRef, BinaryArray, BooleanArray, RecordBatch, StringArray, TimestampNanosecondArray,
+};
 use arrow_schema::{DataType, Field, Fields};
+
+use crate::binary::Binary;
 
 type WriteNumber<'a> = Box<dyn Fn(usize, &mut Vec<u8>) + 'a>;
 
@@ -18,7 +22,8 @@ enum Data<'a> {
     Integer(WriteNumber<'a>),
     Float(WriteNumber<'a>),
     Text(&'a StringArray),
-    Bytes(&'a BinaryArray),
+    Bytes(&'a BinaryArray, Binary),
+    Date(&'a TimestampNanosecondArray),
     /// Each field after its name, as JSON spells that.
     Struct(Vec<(String, Cells<'a>)>),
     Array(usize, Box<Cells<'a>>),
@@ -49,22 +54,25 @@ pub enum Kind {
 }
 
 impl<'a> Cells<'a> {
-    pub fn of_batch(batch: &'a RecordBatch) -> Self {
-        Self { array: None, data: Self::fields(batch.schema_ref().fields(), batch.columns()) }
+    pub fn of_batch(batch: &'a RecordBatch, binary: Binary) -> Self {
+        Self {
+            array: None,
+            data: Self::fields(batch.schema_ref().fields(), batch.columns(), binary),
+        }
     }
 
-    fn fields(fields: &Fields, arrays: &'a [ArrayRef]) -> Data<'a> {
+    fn fields(fields: &Fields, arrays: &'a [ArrayRef], binary: Binary) -> Data<'a> {
         let key = |field: &Field| format!("{}:", serde_json::Value::from(field.name().as_str()));
         Data::Struct(
             fields
                 .iter()
                 .zip(arrays)
-                .map(|(field, array)| (key(field), Self::new(array)))
+                .map(|(field, array)| (key(field), Self::new(array, binary)))
                 .collect(),
         )
     }
 
-    fn new(array: &'a ArrayRef) -> Self {
+    fn new(array: &'a ArrayRef, binary: Binary) -> Self {
         macro_rules! number {
             ($kind:ident, $formatter:ty, $type:ty) => {{
                 let values = array.as_primitive::<$type>().values();
@@ -86,14 +94,16 @@ impl<'a> Cells<'a> {
             DataType::Float32 => number!(Float, zmij::Buffer, Float32Type),
             DataType::Float64 => number!(Float, zmij::Buffer, Float64Type),
             DataType::Utf8 => Data::Text(array.as_string()),
-            DataType::Binary => Data::Bytes(array.as_binary()),
-            DataType::Struct(fields) => Self::fields(fields, array.as_struct().columns()),
-            DataType::FixedSizeList(_, len) => {
-                Data::Array(*len as usize, Box::new(Self::new(array.as_fixed_size_list().values())))
-            }
+            DataType::Binary => Data::Bytes(array.as_binary(), binary),
+            DataType::Timestamp(..) => Data::Date(array.as_primitive()),
+            DataType::Struct(fields) => Self::fields(fields, array.as_struct().columns(), binary),
+            DataType::FixedSizeList(_, len) => Data::Array(
+                *len as usize,
+                Box::new(Self::new(array.as_fixed_size_list().values(), binary)),
+            ),
             DataType::List(_) => Data::List(
                 array.as_list::<i32>().offsets(),
-                Box::new(Self::new(array.as_list::<i32>().values())),
+                Box::new(Self::new(array.as_list::<i32>().values(), binary)),
             ),
             other => unreachable!("a log is never read as {other}"),
         };
@@ -118,10 +128,15 @@ impl<'a> Cells<'a> {
                 write(row, out);
                 out.truncate(out.strip_suffix(b".0").unwrap_or(out).len());
             }
-            Data::Bytes(values) => {
-                let (start, bytes) = (out.len(), values.value(row));
-                out.resize(start + 2 * bytes.len(), 0);
-                hex::encode_to_slice(bytes, &mut out[start..]).expect("two digits for each byte");
+            Data::Date(values) => {
+                let date =
+                    values.value_as_datetime(row).expect("every i64 of nanoseconds is a date");
+                out.extend_from_slice(format!("{:?}", date.and_utc()).as_bytes());
+            }
+            Data::Bytes(values, binary) => {
+                binary.encode(values.value(row), out);
+                // Base64 can start with a plus, as a formula does.
+                return if *binary == Binary::Hex { Kind::Bare } else { Kind::Text };
             }
             Data::Text(values) => {
                 out.extend_from_slice(values.value(row).as_bytes());
@@ -150,7 +165,7 @@ impl<'a> Cells<'a> {
                     quote_from(start, out)
                 };
             }
-            Data::Bytes(_) => {
+            Data::Bytes(..) | Data::Date(_) => {
                 self.cell(row, out);
                 return quote_from(start, out);
             }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use siltlog::Batches;
 
 use super::cells::{Cells, Kind, headings};
+use crate::binary::Binary;
 use crate::terminal::printable;
 
 #[derive(Clone, Copy)]
@@ -14,7 +15,12 @@ pub struct Style {
     pub terminal: bool,
 }
 
-pub fn write(batches: Batches, style: Style, out: &mut impl Write) -> Result<()> {
+pub fn write(
+    batches: &mut Batches,
+    binary: Binary,
+    style: Style,
+    out: &mut impl Write,
+) -> Result<()> {
     let mut line = Vec::new();
     for heading in headings(batches.schema().fields()) {
         let start = line.len();
@@ -24,7 +30,7 @@ pub fn write(batches: Batches, style: Style, out: &mut impl Write) -> Result<()>
     end_line(&mut line, out)?;
     for batch in batches {
         let batch = batch?;
-        let cells = Cells::of_batch(&batch);
+        let cells = Cells::of_batch(&batch, binary);
         let columns = cells.flatten();
         for row in 0..batch.num_rows() {
             for column in &columns {

@@ -7,6 +7,7 @@ use siltlog::Batches;
 use unicode_width::UnicodeWidthStr;
 
 use super::cells::{Cells, Heading, headings};
+use crate::binary::Binary;
 use crate::terminal::printable;
 
 /// Widths are taken from this many rows at a time, so that memory stays bounded. They only grow.
@@ -22,7 +23,12 @@ struct Table {
     started: bool,
 }
 
-pub fn write(batches: Batches, label: Option<&str>, out: &mut impl Write) -> Result<()> {
+pub fn write(
+    batches: &mut Batches,
+    binary: Binary,
+    label: Option<&str>,
+    out: &mut impl Write,
+) -> Result<()> {
     if let Some(label) = label {
         writeln!(out, "{}:", printable(label))?;
     }
@@ -38,7 +44,7 @@ pub fn write(batches: Batches, label: Option<&str>, out: &mut impl Write) -> Res
     let mut text = Vec::new();
     for batch in batches {
         let batch = batch?;
-        let cells = Cells::of_batch(&batch);
+        let cells = Cells::of_batch(&batch, binary);
         let columns = cells.flatten();
         for row in 0..batch.num_rows() {
             for column in &columns {

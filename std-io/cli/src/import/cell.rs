@@ -5,9 +5,11 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
-use siltlog::Value;
 use siltlog::core::coding::numeric::NumberType;
-use siltlog::core::schema::LeafType;
+use siltlog::core::schema::{LeafType, Shape};
+use siltlog::{Tree, Value};
+
+use crate::binary::Binary;
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum DecimalMark {
@@ -16,14 +18,15 @@ pub enum DecimalMark {
 }
 
 pub struct CellParser {
+    binary: Binary,
     separator: u8,
     /// As the user said, or as the cells so far have shown.
     mark: Option<DecimalMark>,
 }
 
 impl CellParser {
-    pub fn new(separator: u8, mark: Option<DecimalMark>) -> Self {
-        Self { separator, mark }
+    pub fn new(separator: u8, mark: Option<DecimalMark>, binary: Binary) -> Self {
+        Self { binary, separator, mark }
     }
 
     /// `decoded` holds the value if it is bytes.
@@ -32,36 +35,78 @@ impl CellParser {
         &mut self,
         cell: &'a [u8],
         quoted: bool,
-        ty: LeafType,
-        optional: bool,
+        field: &Tree,
         decoded: &'a mut Vec<u8>,
     ) -> Result<Value<'a>> {
         let text =
             str::from_utf8(cell).ok().context("the text is not UTF-8; save the file as UTF-8")?;
-        let trimmed = text.trim_ascii();
-        Ok(match ty {
-            LeafType::Text | LeafType::Bytes if optional && text.is_empty() && !quoted => {
+        Ok(match field.shape {
+            Shape::Leaf(LeafType::Text | LeafType::Bytes)
+                if field.optional && text.is_empty() && !quoted =>
+            {
                 Value::Null
             }
-            LeafType::Text => Value::Text(text),
-            LeafType::Bytes => {
-                decoded.resize(trimmed.len() / 2, 0);
-                hex::decode_to_slice(trimmed, decoded)
-                    .map_err(|_| anyhow!("{} is not bytes in hex", shown(text)))?;
+            Shape::Leaf(LeafType::Text) => Value::Text(text),
+            Shape::Leaf(LeafType::Bytes) => {
+                self.bytes(text, decoded)?;
                 Value::Bytes(decoded)
             }
-            LeafType::Number(_) if trimmed.is_empty() => {
-                ensure!(optional, "the cell is empty, and the column is not nullable");
+            _ if text.trim_ascii().is_empty() => {
+                ensure!(field.optional, "the cell is empty, and the column is not nullable");
                 Value::Null
             }
-            LeafType::Number(ty) => self
-                .number(trimmed, ty)?
-                .with_context(|| format!("{} does not fit the type {}", shown(text), ty.name()))?,
+            _ => self.number(text, field)?,
         })
     }
 
     #[inline]
-    fn number(&mut self, text: &str, ty: NumberType) -> Result<Option<Value<'static>>> {
+    pub fn bytes(&self, text: &str, decoded: &mut Vec<u8>) -> Result<()> {
+        // `silt cat` guards base64 that a spreadsheet would take for a formula.
+        let digits = text.trim_ascii().trim_start_matches('\'');
+        let hint = if self.binary == Binary::Hex {
+            "hex; for base64, add --binary base64"
+        } else {
+            "base64"
+        };
+        ensure!(self.binary.decode(digits, decoded), "{} is not bytes in {hint}", shown(text));
+        Ok(())
+    }
+
+    /// The value of a field that is stored as a number: also an enum, or a counter that wraps.
+    #[inline]
+    pub fn number(&mut self, text: &str, field: &Tree) -> Result<Value<'static>> {
+        let text = text.trim_ascii();
+        let value = match (field.shape, field.attributes.wraps) {
+            (_, Some(bits)) => {
+                integer(text).filter(|reading: &u64| reading >> bits == 0).map(Value::Tick)
+            }
+            (Shape::Leaf(LeafType::Number(ty)), _) if text.starts_with('\u{2212}') => {
+                self.plain_number(&text.replacen('\u{2212}', "-", 1), ty)?
+            }
+            (Shape::Leaf(LeafType::Number(ty)), _) => self.plain_number(text, ty)?,
+            _ => {
+                let index = field.children.iter().position(|variant| variant.name == text);
+                index.map(|index| {
+                    if field.children.len() <= 256 {
+                        Value::U8(index as u8)
+                    } else {
+                        Value::U16(index as u16)
+                    }
+                })
+            }
+        };
+        value.ok_or_else(|| match field.attributes.wraps {
+            Some(bits) => anyhow!("{} is not the reading of a counter of {bits} bits", shown(text)),
+            None => anyhow!(
+                "{} does not fit the type {}",
+                shown(text),
+                Tree { optional: false, ..field.clone() }
+            ),
+        })
+    }
+
+    #[inline]
+    fn plain_number(&mut self, text: &str, ty: NumberType) -> Result<Option<Value<'static>>> {
         Ok(match ty {
             NumberType::Bool => [("false", "0", false), ("true", "1", true)].into_iter().find_map(
                 |(word, digit, value)| {
@@ -119,15 +164,19 @@ impl DecimalMark {
     }
 }
 
-/// Spreadsheets add `.0` or `.00` to integers. Three zeros could be thousands, so they are refused.
+/// Spreadsheets add `.0` or `.00` to integers, or use an exponent. Three zeros could be thousands,
+/// and an exponent without all the digits has rounded them, so those are refused.
 #[inline]
 fn integer<T: FromStr>(text: &str) -> Option<T> {
     text.parse().ok().or_else(|| {
-        text.split_once(['.', ','])
-            .filter(|(_, zeros)| matches!(*zeros, "0" | "00"))?
-            .0
-            .parse()
-            .ok()
+        let (digits, exponent) = text
+            .split_once(['e', 'E'])
+            .map_or((text, None), |(digits, exponent)| (digits, Some(exponent)));
+        let (whole, fraction) = digits.split_once(['.', ',']).unwrap_or((digits, ""));
+        let (moved, rest) = fraction.split_at_checked(exponent.map_or(Ok(0), str::parse).ok()?)?;
+        let exact =
+            rest.bytes().all(|digit| digit == b'0') && (exponent.is_some() || rest.len() < 3);
+        format!("{whole}{moved}").parse().ok().filter(|_| exact)
     })
 }
 

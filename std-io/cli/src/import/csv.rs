@@ -3,12 +3,14 @@
 use std::io::{BufReader, Chain, Cursor, Read};
 
 use anyhow::{Context, Result, bail, ensure};
-use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use encoding_rs_io::DecodeReaderBytes;
 use siltlog::core::schema::{LeafType, Shape};
 use siltlog::{Tree, Value};
 
 use super::cell::{CellParser, DecimalMark};
 use super::records::{Record, Records};
+use crate::binary::Binary;
+use crate::terminal;
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// The header must start within this many lines, and end within this many bytes.
@@ -18,9 +20,7 @@ const MAX_HEAD_LEN: u64 = 1 << 20;
 type Input<R> = Chain<Cursor<Vec<u8>>, BufReader<DecodeReaderBytes<R, Vec<u8>>>>;
 
 struct Column {
-    name: String,
-    ty: LeafType,
-    optional: bool,
+    field: Tree,
     /// Which cell of a record it is.
     cell: usize,
 }
@@ -35,11 +35,13 @@ pub struct Table<R> {
 }
 
 impl<R: Read> Table<R> {
-    pub fn open(input: R, schema: &Tree, decimal: Option<DecimalMark>) -> Result<Self> {
-        let mut input = BufReader::with_capacity(
-            64 << 10,
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input),
-        );
+    pub fn open(
+        input: R,
+        schema: &Tree,
+        decimal: Option<DecimalMark>,
+        binary: Binary,
+    ) -> Result<Self> {
+        let mut input = BufReader::with_capacity(64 << 10, super::decoded(input));
         let mut head = Vec::new();
         input.by_ref().take(MAX_HEAD_LEN).read_to_end(&mut head)?;
         ensure!(!head.is_empty(), "the file is empty");
@@ -49,32 +51,40 @@ impl<R: Read> Table<R> {
         let mut header = Record::default();
         while records.read(&mut header)? && header.line < line {}
         let names = names(&header);
+        records.skip_spaces =
+            names.len() > 1 && header.cells().skip(1).all(|(cell, _)| cell.starts_with(b" "));
         let mut columns = Vec::new();
         for field in &schema.children {
-            let Shape::Leaf(ty) = field.shape else {
-                bail!("CSV cannot hold the nested column {:?}", field.name)
-            };
+            ensure!(
+                matches!(field.shape, Shape::Leaf(_) | Shape::Enum(_)),
+                "CSV cannot hold the column {:?}, which is {field}; import JSON Lines instead",
+                field.name
+            );
             let cell = position(&names, &field.name)
                 .filter(|&cell| columns.iter().all(|other: &Column| other.cell != cell));
             let cell = cell.with_context(|| {
                 format!("line {line}: the header has no column {:?}; it has {names:?}", field.name)
             })?;
-            columns.push(Column { name: field.name.clone(), ty, optional: field.optional, cell });
+            columns.push(Column { field: field.clone(), cell });
         }
-        let unnamed: Vec<_> = (0..names.len())
-            .filter(|&cell| columns.iter().all(|column| column.cell != cell))
-            .collect();
-        if let Some(name) = unnamed.iter().map(|&cell| &names[cell]).find(|name| !name.is_empty()) {
-            bail!(
-                "line {line}: the column {name:?} is not in the schema, or stands twice in the header"
+        let unused =
+            (0..names.len()).filter(|&cell| columns.iter().all(|column| column.cell != cell));
+        let (unnamed, named): (Vec<_>, _) = unused.partition(|&cell| names[cell].is_empty());
+        for name in named.into_iter().map(|cell| &names[cell]) {
+            ensure!(
+                schema.children.iter().all(|field| field.name != *name),
+                "line {line}: the column {name:?} stands twice in the header"
             );
+            terminal::note(format_args!(
+                "the column {name:?} is not in the schema, and is left out"
+            ));
         }
         Ok(Self {
             records,
             columns,
             unnamed,
             header_len: names.len(),
-            parser: CellParser::new(separator, decimal),
+            parser: CellParser::new(separator, decimal, binary),
         })
     }
 
@@ -83,10 +93,10 @@ impl<R: Read> Table<R> {
         let (mut record, mut rows) = (Record::default(), 0);
         let mut decoded = vec![Vec::new(); self.columns.len()];
         let least_cells = self.columns.iter().map(|column| column.cell + 1).max().unwrap_or(0);
-        let may_be_empty = self
-            .columns
-            .iter()
-            .all(|column| column.optional || !matches!(column.ty, LeafType::Number(_)));
+        let may_be_empty = self.columns.iter().all(|column| {
+            column.field.optional
+                || matches!(column.field.shape, Shape::Leaf(LeafType::Text | LeafType::Bytes))
+        });
         while self.records.read(&mut record)? {
             let (line, cells) = (record.line, record.cells().len());
             let blank = |(cell, _): (&[u8], bool)| cell.trim_ascii().is_empty();
@@ -116,9 +126,11 @@ impl<R: Read> Table<R> {
             for (column, decoded) in self.columns.iter().zip(&mut decoded) {
                 let (cell, quoted) =
                     if cells == 0 { (&[][..], false) } else { record.cell(column.cell) };
-                let value = self.parser.parse(cell, quoted, column.ty, column.optional, decoded);
-                values
-                    .push(value.with_context(|| format!("line {line}, column {:?}", column.name))?);
+                let value = self.parser.parse(cell, quoted, &column.field, decoded);
+                values.push(
+                    value
+                        .with_context(|| format!("line {line}, column {:?}", column.field.name))?,
+                );
             }
             take(&values).with_context(|| format!("line {line}"))?;
             rows += 1;

@@ -36,6 +36,8 @@ pub struct Records<R> {
     /// The line that the next record starts on.
     line: u64,
     after_return: bool,
+    /// Each separator is followed by a space, which is not part of the cell.
+    pub skip_spaces: bool,
 }
 
 impl<R: BufRead> Records<R> {
@@ -45,6 +47,7 @@ impl<R: BufRead> Records<R> {
             parser: csv_core::ReaderBuilder::new().delimiter(separator).build(),
             line: 1,
             after_return: false,
+            skip_spaces: false,
         }
     }
 
@@ -95,6 +98,9 @@ impl<R: BufRead> Records<R> {
                     quoted = None;
                     if record_end {
                         return Ok(true);
+                    }
+                    if self.skip_spaces && self.input.fill_buf()?.starts_with(b" ") {
+                        self.input.consume(1);
                     }
                 }
                 ReadFieldResult::End => return Ok(false),

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use siltlog::Tree;
-use siltlog::core::schema::{LeafType, Shape, TimeUnit};
+use siltlog::core::schema::{Attributes, LeafType, Shape, TimeUnit};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -16,7 +16,7 @@ struct SchemaFile {
 }
 
 /// A field, as schema files and `silt info --json` spell it.
-#[derive(Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct ColumnSpec {
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -29,6 +29,21 @@ pub struct ColumnSpec {
     unit: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     scale: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    clock: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wraps: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    utc: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    was: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    type_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    compress: Option<bool>,
+    /// Of an enum.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    variants: Option<Vec<String>>,
     /// Of an array.
     #[serde(skip_serializing_if = "Option::is_none")]
     len: Option<usize>,
@@ -42,50 +57,113 @@ pub struct ColumnSpec {
 
 impl ColumnSpec {
     pub fn of(tree: &Tree) -> Self {
-        let mut children = tree.children.iter().map(Self::of);
-        let (ty, len, element, fields) = match tree.shape {
-            Shape::Leaf(ty) => (ty.name(), None, None, None),
-            Shape::Struct(_) => ("struct", None, None, Some(children.collect())),
-            Shape::Array(len) => ("array", Some(len), children.next().map(Box::new), None),
-            Shape::List => ("list", None, children.next().map(Box::new), None),
-        };
-        Self {
-            name: tree.name.clone(),
+        let Attributes {
+            unit,
+            scale,
+            clock,
+            wraps,
+            utc,
+            former_name: was,
+            type_name,
+            compress,
+            ..
+        } = tree.attributes.clone();
+        let (name, nullable, utc) =
+            (tree.name.clone(), tree.optional, utc.map(|unit| unit.name().into()));
+        let spec = |ty: &str| Self {
+            name,
             ty: ty.into(),
-            nullable: tree.optional,
-            unit: tree.unit.clone(),
-            scale: tree.scale,
-            len,
-            element,
-            fields,
+            nullable,
+            unit,
+            scale,
+            clock,
+            wraps,
+            utc,
+            was,
+            type_name,
+            compress,
+            ..Self::default()
+        };
+        let mut children = tree.children.iter().map(Self::of);
+        match tree.shape {
+            Shape::Leaf(ty) => spec(ty.name()),
+            Shape::Blob => spec("blob"),
+            Shape::Variant => spec("variant"),
+            Shape::Enum(_) => Self {
+                variants: Some(children.map(|variant| variant.name).collect()),
+                ..spec("enum")
+            },
+            Shape::Struct(_) => Self { fields: Some(children.collect()), ..spec("struct") },
+            Shape::Array(len) => {
+                Self { len: Some(len), element: children.next().map(Box::new), ..spec("array") }
+            }
+            Shape::List => Self { element: children.next().map(Box::new), ..spec("list") },
         }
     }
 
     fn into_tree(self) -> Result<Tree> {
-        let Self { name, ty, nullable, unit, scale, len, element, fields } = self;
-        let (shape, children) = match (ty.to_lowercase().as_str(), len, element, fields) {
-            ("struct", None, None, Some(fields)) => (Shape::Struct(fields.len()), fields),
-            ("array", Some(len), Some(element), None) => (Shape::Array(len), vec![*element]),
-            ("list", None, Some(element), None) => (Shape::List, vec![*element]),
-            (leaf, None, None, None) if let Some(ty) = LeafType::from_name(leaf) => {
+        let Self {
+            name,
+            ty,
+            nullable,
+            unit,
+            scale,
+            clock,
+            wraps,
+            utc,
+            was,
+            type_name,
+            compress,
+            variants,
+            len,
+            element,
+            fields,
+        } = self;
+        let trees =
+            |specs: Vec<Self>| specs.into_iter().map(Self::into_tree).collect::<Result<Vec<_>>>();
+        let (shape, children) = match (ty.to_lowercase().as_str(), len, element, fields, variants) {
+            ("struct", None, None, Some(fields), None) => {
+                (Shape::Struct(fields.len()), trees(fields)?)
+            }
+            ("array", Some(len), Some(element), None, None) => {
+                (Shape::Array(len), trees(vec![*element])?)
+            }
+            ("list", None, Some(element), None, None) => (Shape::List, trees(vec![*element])?),
+            ("enum", None, None, None, Some(names)) => (
+                Shape::Enum(names.len()),
+                names.into_iter().map(|name| Tree::new(name, Shape::Variant)).collect(),
+            ),
+            (leaf, None, None, None, None) if let Some(ty) = LeafType::from_name(leaf) => {
                 (Shape::Leaf(ty), Vec::new())
             }
             _ => bail!(
-                "column {name:?} has the type {ty:?}; a type is bool, u8 to u64, i8 to i64, f32, f64, string or bytes, \
-                 or struct with \"fields\", list with \"element\", or array with \"element\" and \"len\""
+                "column {name:?} has the type {ty:?}; a type is bool, u8 to u64, i8 to i64, f32, f64, string or bytes, or enum with \
+                 \"variants\", struct with \"fields\", list with \"element\", or array with \"element\" and \"len\""
             ),
         };
-        let children = children.into_iter().map(Self::into_tree).collect::<Result<_>>()?;
-        Ok(Tree { optional: nullable, unit, scale, children, ..Tree::new(name, shape) })
+        let utc = utc.as_deref().map(time_unit).transpose()?;
+        let attributes = Attributes {
+            unit,
+            scale,
+            time: None,
+            clock,
+            wraps,
+            utc,
+            former_name: was,
+            type_name,
+            compress,
+        };
+        Ok(Tree { name, shape, optional: nullable, attributes, children })
     }
 }
 
+fn time_unit(name: &str) -> Result<TimeUnit> {
+    TimeUnit::from_name(name)
+        .with_context(|| format!("the time unit {name:?} is not s, ms, us or ns"))
+}
+
 pub fn read(path: &Path) -> Result<Tree> {
-    let text = std::io::read_to_string(
-        encoding_rs_io::DecodeReaderBytesBuilder::new()
-            .strip_bom(true)
-            .build(std::fs::File::open(path)?),
-    )?;
+    let text = std::io::read_to_string(super::decoded(std::fs::File::open(path)?))?;
     let file: SchemaFile = serde_json::from_str(&text)?;
     ensure!(file.columns.iter().all(|column| !column.name.is_empty()), "a column has no \"name\"");
     let mut tree = Tree::structure(
@@ -99,10 +177,7 @@ pub fn read(path: &Path) -> Result<Tree> {
                 tree.children.iter_mut().find(|field| field.name == name).with_context(|| {
                     format!("the time column {name:?} is not among the columns")
                 })?;
-            field.time = Some(
-                TimeUnit::from_name(&unit)
-                    .with_context(|| format!("the time unit {unit:?} is not s, ms, us or ns"))?,
-            );
+            field.attributes.time = Some(time_unit(&unit)?);
         }
         _ => bail!("\"time_column\" and \"time_unit\" go together"),
     }

@@ -1,87 +1,12 @@
-//! The `silt` program, run as people run it.
+//! Flat tables: import, print, export and inspect.
 
 use std::fs::{self, File};
-use std::process::Command;
 
 use arrow_array::RecordBatch;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use siltlog::{Reader, Record, Writer};
-use tempfile::TempDir;
 
-const SCHEMA: &str = r#"{"columns": [
-    {"name": "t", "type": "u64", "nullable": false},
-    {"name": "on", "type": "bool"},
-    {"name": "level", "type": "i8", "nullable": true},
-    {"name": "volts", "type": "f32", "nullable": true, "unit": "V"},
-    {"name": "note", "type": "string", "nullable": true},
-    {"name": "raw", "type": "bytes"}
-], "time_column": "t", "time_unit": "us"}"#;
-
-const CSV: &str = "t,on,level,volts,note,raw
-18446744073709551615,true,-128,3.31,\"a, \"\"b\"\"\nc\",00ff
-2,false,,-0,\"\",\"\"
-3,true,127,NaN,,1ec0
-4,false,0,,温度,ab
-";
-
-struct Folder(TempDir);
-
-struct Run {
-    status: i32,
-    out: String,
-    err: String,
-}
-
-impl Folder {
-    fn new() -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
-        folder.write("schema.json", SCHEMA);
-        folder
-    }
-
-    fn with_log() -> Self {
-        let folder = Self::new();
-        assert_eq!(folder.import(CSV).status, 0);
-        folder
-    }
-
-    fn path(&self, name: &str) -> std::path::PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
-        fs::write(self.path(name), content).unwrap();
-    }
-
-    fn silt(&self, arguments: &str) -> Run {
-        let output = Command::new(env!("CARGO_BIN_EXE_silt"))
-            .args(arguments.split(' '))
-            .current_dir(self.0.path())
-            .output()
-            .unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Run {
-            status: output.status.code().unwrap(),
-            out: text(output.stdout),
-            err: text(output.stderr),
-        }
-    }
-
-    fn import(&self, csv: impl AsRef<[u8]>) -> Run {
-        self.write("data.csv", csv);
-        self.silt("import data.csv --schema schema.json -o data.silt --force")
-    }
-}
-
-#[track_caller]
-fn fails(run: Run, status: i32, message: &str) {
-    assert!(
-        run.status == status && run.err.contains(message),
-        "status {}: {}",
-        run.status,
-        run.err
-    );
-}
+use crate::{CSV, Folder, fails};
 
 #[test]
 fn csv_comes_out_as_it_went_in() {
@@ -129,6 +54,12 @@ fn csv_as_people_save_it_gives_the_same_table() {
             .replace(",5,", ", +5.0,")
             .into(),
         "raw,t,on,level,volts,note,\n0A,1,1,5,3.25,a b,\nFF,2,0,,,,".into(),
+        clean
+            .replace(',', ", ")
+            .replace("a b", "\"a b\"")
+            .replace("1, true", "1.00E+00, true")
+            .into(),
+        clean.replace('\n', ",remarks\n").into(),
         utf16,
     ];
     let folder = Folder::new();
@@ -172,11 +103,7 @@ fn a_cell_that_does_not_fit_is_named_and_nothing_is_written() {
     }
     fails(folder.import(b"t,on,level,volts,note,raw\n1,1,1,1,\xb0C,00\n"), 1, "not UTF-8");
     fails(folder.import(CSV.replace("volts", "amps")), 1, r#"the header has no column "volts""#);
-    fails(
-        folder.import(CSV.replace("raw\n", "raw,more\n")),
-        1,
-        r#"the column "more" is not in the schema"#,
-    );
+    fails(folder.import(CSV.replace("raw\n", "raw,raw\n")), 1, r#"the column "raw" stands twice"#);
     folder.write("data.csv", CSV);
     fails(
         folder.silt("import data.csv --schema schema.json --ram 300 -o data.silt"),
@@ -207,13 +134,10 @@ fn exports_hold_the_same_table() {
     let open = |name| File::open(folder.path(name)).unwrap();
     let arrow: Result<Vec<RecordBatch>, _> =
         arrow_ipc::reader::FileReader::try_new(open("out.arrow"), None).unwrap().collect();
-    let parquet: Result<Vec<RecordBatch>, _> =
-        ParquetRecordBatchReaderBuilder::try_new(open("out.parquet"))
-            .unwrap()
-            .build()
-            .unwrap()
-            .collect();
-    assert_eq!([arrow.unwrap(), parquet.unwrap()], [expected.clone(), expected]);
+    let parquet = ParquetRecordBatchReaderBuilder::try_new(open("out.parquet")).unwrap();
+    assert_eq!(*parquet.schema(), expected[0].schema());
+    assert_eq!(parquet.build().unwrap().next().unwrap().unwrap().columns(), expected[0].columns());
+    assert_eq!(arrow.unwrap(), expected);
     fails(folder.silt("export data.silt -o out.arrow"), 1, "add --force");
     fails(folder.silt("export data.silt -o out.xlsx"), 2, ".arrow or .parquet");
 }
@@ -253,9 +177,9 @@ fn info_gives_the_schema() {
     let info: serde_json::Value =
         serde_json::from_str(&folder.silt("info data.silt --json").out).unwrap();
     let stream = &info["streams"][0];
-    assert_eq!((&stream["rows"], &stream["time_unit"]), (&4.into(), &"us".into()));
+    assert_eq!((&stream["rows"], &stream["schemas"][0]["time_unit"]), (&4.into(), &"us".into()));
     assert_eq!(
-        stream["columns"][3],
+        stream["schemas"][0]["columns"][3],
         serde_json::json!({"name": "volts", "type": "f32", "nullable": true, "unit": "V"})
     );
 }
