@@ -98,7 +98,7 @@ impl Fields {
         let value = match (&logged_as, &to) {
             (None, _) => quote!(#binding),
             (_, Some(to)) => {
-                quote_spanned!(to.span()=> &::core::convert::identity::<#converted>((#to)(#binding)))
+                quote!(&#record::derived::convert::<&#ty, #converted>(#binding, #to))
             }
             _ => {
                 quote_spanned!(ty.span()=> &<#ty as ::core::convert::Into<#converted>>::into(::core::clone::Clone::clone(#binding)))
@@ -117,7 +117,7 @@ impl Fields {
         }
         match (&logged_as, from) {
             (None, _) => {}
-            (_, Some(from)) => read = quote!((#from)(#read)),
+            (_, Some(from)) => read = quote!(#record::derived::convert::<#converted, #ty>(#read, #from)),
             _ if to.is_some() => self.write_only = true,
             _ => {
                 self.read_bounds.push(quote!(for<'any> #ty: ::core::convert::From<#converted>));

@@ -203,6 +203,12 @@ pub mod derived {
         }
     }
 
+    /// Calls a field's conversion, with both types known to it.
+    #[inline(always)]
+    pub fn convert<From, To>(value: From, conversion: impl FnOnce(From) -> To) -> To {
+        conversion(value)
+    }
+
     pub const fn schema(bytes: &[u8]) -> Schema<'_> {
         Schema::checked_before(bytes)
     }

@@ -287,7 +287,7 @@ impl Decoder {
                         .map_err(failed)?;
                 }
                 None if only_wanted => {}
-                None => drop(chunks.next_chunk(column).map_err(failed)?),
+                None => _ = chunks.next_chunk(column).map_err(failed)?,
             }
         }
         decoded.rows += block.rows;

@@ -14,9 +14,12 @@ use super::walk::{self, Place};
 use crate::kernels::{Host, HostInflater};
 use crate::{Error, Result};
 
+/// The key that the frames of a value verify with, and where they are.
+type Frames = (Key, Vec<Range<u64>>);
+
 /// The pieces that a scan has passed, by value.
 pub struct Pieces {
-    values: HashMap<(Session, u32), (Key, Vec<Range<u64>>)>,
+    values: HashMap<(Session, u32), Frames>,
     window: Window,
     unescaped: Vec<u8>,
     inflater: HostInflater,
