@@ -30,7 +30,7 @@
 //! ```
 //!
 //! The modules build on each other in this order: [`coding`], [`frame`] and `schema`, `record` and
-//! `content`, then `writer`, `scanner` and `reader`. The first two need no feature.
+//! `content`, then `writer`, `scanner` and `reader`, then `storage`. The first two need no feature.
 #![no_std]
 #![forbid(unsafe_code)]
 // Some helpers of the codings serve only the layers above them.
@@ -53,6 +53,8 @@ pub mod record;
 pub mod scanner;
 #[cfg(feature = "log")]
 pub mod schema;
+#[cfg(feature = "log")]
+pub mod storage;
 #[cfg(feature = "log")]
 pub mod writer;
 

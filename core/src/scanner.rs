@@ -85,6 +85,11 @@ impl Scanner {
         Self::default()
     }
 
+    /// A scanner for the log that has this key.
+    pub fn for_key(key: Key) -> Self {
+        Self { log: Some(Log { key, identity: None, last: None }), ..Self::default() }
+    }
+
     /// Where the input to the next call must start.
     pub fn offset(&self) -> u64 {
         self.offset
@@ -116,7 +121,7 @@ impl Scanner {
     }
 
     /// Scans on. `input` starts at [`offset`](Self::offset); `at_end` says that nothing follows it.
-    /// The only error is the header of a log that this version cannot read.
+    /// The only errors are the header of a log that this version cannot read, and a ring's mark.
     pub fn next<'a>(
         &mut self,
         kernels: impl FrameKernels,
@@ -137,13 +142,21 @@ impl Scanner {
                 }
                 Err(_) => None,
             };
-            let (len, gap) =
-                skip.map_or_else(|| Self::invalid(kernels, input), |len| (len, Gap::Stale));
-            let (_, worst) = self.skipped.get_or_insert((self.offset, gap));
-            *worst = gap.max(*worst);
-            self.offset += len as u64;
-            input = &input[len..];
+            let len = self.skip(skip.map_or_else(|| Self::invalid(kernels, input), |len| (len, Gap::Stale)));
+input = &input[len..];
         }
+    }
+
+    /// Takes the start of `input` for invalid, after a [`Step::Need`] that cannot be met.
+    pub(crate) fn give_up(&mut self, kernels: impl FrameKernels, input: &[u8]) {
+        self.skip(Self::invalid(kernels, input));
+    }
+
+    fn skip(&mut self, (len, gap): (usize, Gap)) -> usize {
+        let (_, worst) = self.skipped.get_or_insert((self.offset, gap));
+        *worst = gap.max(*worst);
+        self.offset += len as u64;
+        len
     }
 
     /// Measures the bytes before the next thing that could be a frame.
@@ -166,7 +179,10 @@ impl Scanner {
             true => Verdict::Next(log),
             false => Verdict::Stale,
         };
-        if kind != Kind::HEADER {
+        if kind == Kind::SECTOR && key == Key::HEADER {
+            return Err(ContentError::Ring);
+        }
+        if !kind.is_header() {
             if let Some(log) = self.log {
                 return Ok(if log.key == key { follows(log) } else { Verdict::Invalid });
             }
@@ -213,7 +229,8 @@ impl Scanner {
 
     /// Yields the gap before `frame` if there is one, and the frame itself on the next call.
     fn accept<'a>(&mut self, frame: Frame<'a>, log: Log) -> Event<'a> {
-        let expected = log.last.map_or(0, |(_, position)| position.saturating_add(1));
+        let first = if frame.head.kind == Kind::SEQUEL { frame.head.position } else { 0 };
+let expected = log.last.map_or(first, |(_, position)| position.saturating_add(1));
         if !self.reported
             && let Some(gap) = self.gap(frame.head.position.saturating_sub(expected))
         {

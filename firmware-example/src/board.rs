@@ -4,8 +4,9 @@
 use core::ffi::CStr;
 
 use embedded_io::{ErrorKind, ErrorType, Read, Write};
-use semihosting::fs::File;
-use semihosting::io::{Read as _, Write as _};
+use embedded_storage::nor_flash::{self, NorFlash, NorFlashErrorKind, ReadNorFlash};
+use semihosting::fs::{File, OpenOptions};
+use semihosting::io::{Read as _, Seek as _, SeekFrom, Write as _};
 use {cortex_m as _, defmt_semihosting as _};
 
 /// A file in the folder that QEMU runs in.
@@ -40,6 +41,60 @@ impl Write for HostFile {
 
     fn flush(&mut self) -> Result<(), ErrorKind> {
         Ok(())
+    }
+}
+
+/// 64 KiB of NOR flash that outlasts QEMU, in a file that starts out erased.
+pub struct HostFlash(File);
+
+impl HostFlash {
+    /// Its size.
+    pub const LEN: u32 = 64 << 10;
+
+    /// Opens the flash.
+    pub fn open(name: &CStr) -> Result<Self, NorFlashErrorKind> {
+        if let Ok(file) = OpenOptions::new().read(true).write(true).open(name) && file.metadata().is_ok_and(|metadata| metadata.len() == Self::LEN.into()) {
+            return Ok(Self(file));
+        }
+        let file = OpenOptions::new().read(true).write(true).create(true).truncate(true).open(name);
+        let mut flash = Self(file.map_err(|_| NorFlashErrorKind::Other)?);
+        flash.erase(0, Self::LEN).map(|()| flash)
+    }
+
+    fn at(&mut self, offset: u32) -> semihosting::io::Result<&mut File> {
+        self.0.seek(SeekFrom::Start(offset.into())).map(|_| &mut self.0)
+    }
+}
+
+impl nor_flash::ErrorType for HostFlash {
+    type Error = NorFlashErrorKind;
+}
+
+impl ReadNorFlash for HostFlash {
+    const READ_SIZE: usize = 1;
+
+    fn read(&mut self, offset: u32, bytes: &mut [u8]) -> Result<(), NorFlashErrorKind> {
+        self.at(offset).and_then(|file| file.read_exact(bytes)).map_err(|_| NorFlashErrorKind::Other)
+    }
+
+    fn capacity(&self) -> usize {
+        Self::LEN as usize
+    }
+}
+
+/// A little at a time, so that killing QEMU can tear a write or an erase.
+impl NorFlash for HostFlash {
+    const WRITE_SIZE: usize = 4;
+    const ERASE_SIZE: usize = 4096;
+
+    fn erase(&mut self, from: u32, to: u32) -> Result<(), NorFlashErrorKind> {
+        (from..to).step_by(64).try_for_each(|offset| self.at(offset)?.write_all(&[0xff; 64])).map_err(|_| NorFlashErrorKind::Other)
+    }
+
+    fn write(&mut self, offset: u32, bytes: &[u8]) -> Result<(), NorFlashErrorKind> {
+        nor_flash::check_write(self, offset, bytes.len())?;
+        let written = self.at(offset).and_then(|file| bytes.chunks(Self::WRITE_SIZE).try_for_each(|word| file.write_all(word)));
+        written.map_err(|_| NorFlashErrorKind::Other)
     }
 }
 

@@ -1,7 +1,8 @@
 //! Firmware that logs with siltlog, with no allocator and 4 KiB of RAM for the log: a monitoring
-//! station, and a camera trap.
+//! station, a camera trap, and a black box that keeps a flash ring across resets.
 #![no_std]
 
+pub mod blackbox;
 #[cfg(target_os = "none")]
 pub mod board;
 pub mod camera;

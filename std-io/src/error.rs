@@ -24,13 +24,21 @@ pub enum Error {
     Io(#[from] io::Error),
     #[error("not a siltlog file: its {len} bytes hold no intact frame")]
     NotALog { len: u64 },
+    #[error("nothing has been logged to it: it is all padding")]
+    Blank,
+    #[error("no intact header of a log was found")]
+    NoHeader,
+    #[error("another writer has {} open", .0.display())]
+    Locked(PathBuf),
+    #[error("only a plain log with an intact header can be appended to; `silt recover` makes one")]
+    NotAppendable,
     /// An intact frame that cannot be read, such as the header of a newer format.
     #[error("at byte {offset}: {cause}")]
     Frame { offset: u64, cause: ContentError },
     #[error("at byte {offset}: the log requires the feature {name:?}, which needs a newer siltlog")]
     Feature { offset: u64, name: String },
     #[error(
-        "at byte {offset}: schema {number} differs from its earlier copy; each new log needs a new generation"
+        "at byte {offset}: schema {number} differs from its earlier copy"
     )]
     SchemaClash { offset: u64, number: u32 },
     #[error("at byte {offset}: column {column:?} cannot be decoded: {cause}")]

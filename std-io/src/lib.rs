@@ -29,15 +29,17 @@
 
 pub mod arrow;
 mod error;
+mod file;
 pub mod kernels;
 mod merge;
 mod read;
+mod recover;
 mod tree;
 mod write;
 
 pub use error::{Conflict, Cure, Error, Result};
 pub use read::{
-    BOOT, Batches, BlobReader, Health, Incident, LogInfo, MissingRows, ROW, Reader, Rows, Scan,
+    BOOT, Batches, BlobReader, Health, Incident, Intact, LogInfo, RowRange, ROW, Reader, Rows, Scan,
     StreamInfo, UTC,
 };
 pub use siltlog_core as core;
@@ -45,4 +47,6 @@ pub use siltlog_core::record::{Blob, Dynamic, KeyValue, Record, Value};
 pub use siltlog_core::{Config, Identity, Stream};
 pub use siltlog_derive::HostRecord as Record;
 pub use tree::Tree;
-pub use write::{SyncedFile, WriteOptions, Writer, unique_generation};
+pub use file::SyncedFile;
+pub use recover::{Recovered, Salvage};
+pub use write::{ WriteOptions, Writer, unique_generation};

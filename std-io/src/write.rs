@@ -1,12 +1,13 @@
 //! Writing a log to a file, or to anything else that takes bytes.
 
-use std::fs::File;
+use std::fs::OpenOptions;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read};
 use std::path::Path;
 
 use arrow_array::RecordBatch;
 use siltlog_core::coding::numeric::Planner;
+use siltlog_core::frame::MARKER;
 use siltlog_core::record::{Blob, Dynamic, Record, Row};
 use siltlog_core::schema::Schema;
 use siltlog_core::writer::{Memory, Owned};
@@ -14,8 +15,9 @@ use siltlog_core::{Config, Identity, Stream, WriteError};
 
 use crate::arrow::{BatchRows, from_schema};
 use crate::kernels::Host;
-use crate::{Error, Result, Tree};
+use crate::{Error, Reader, Result, SyncedFile, Tree};
 
+const MAX_TORN_HEADER_LEN: u64 = 64 << 10;
 const BLOB_READ_LEN: u64 = 1 << 20;
 
 /// A generation that no other log is likely to have, for writers that do not count their logs.
@@ -39,38 +41,6 @@ impl Default for WriteOptions<'_> {
     fn default() -> Self {
         let config = Config::new(Identity { device: b"", generation: unique_generation() });
         Self { config, buffer_len: 24 << 20, planner: Planner::Thorough }
-    }
-}
-
-/// A file whose `flush` waits until its bytes are on the disk.
-#[derive(Debug)]
-pub struct SyncedFile(File);
-
-impl SyncedFile {
-    /// Creates a file. One that exists is never replaced.
-    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let create = || {
-            let file = File::create_new(path)?;
-            // The file's name has to survive a power cut too.
-            if cfg!(unix)
-                && let Some(folder) = std::path::absolute(path)?.parent()
-            {
-                File::open(folder)?.sync_all()?;
-            }
-            Ok(Self(file))
-        };
-        create().map_err(|cause| Error::Open { path: path.into(), cause })
-    }
-}
-
-impl io::Write for SyncedFile {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.sync_data()
     }
 }
 
@@ -106,6 +76,24 @@ impl Writer {
     /// Starts a log in a new file. For other options, give a [`SyncedFile`] to [`new`](Self::new).
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
         Self::new(SyncedFile::create(path)?, WriteOptions::default())
+    }
+
+    /// Goes on with the log in a file, in its next boot, or starts one if there is none. What the
+    /// file holds stays as it is, even a torn end. An existing log keeps its identity.
+    pub fn append(path: impl AsRef<Path>, options: WriteOptions) -> Result<Self> {
+        let (path, mut options): (_, WriteOptions) = (path.as_ref(), options);
+        let file = SyncedFile::open(path, OpenOptions::new().create(true))?;
+        let log = match Reader::open(path) {
+            Err(Error::Blank) => return Self::new(file, options),
+            // At most the start of a header.
+            Err(Error::NotALog { len: 0..MAX_TORN_HEADER_LEN }) if std::fs::read(path)?.iter().zip(MARKER).all(|(&byte, marker)| byte == marker) => return Self::new(file, options),
+            opened => opened?,
+        };
+        let (header, last) = log.end().ok_or(Error::NotAppendable)?;
+        let config = &mut options.config;
+        config.identity = Identity { device: &header.device, generation: header.generation };
+        (config.boot, config.position) = (config.boot.max(last.boot.saturating_add(1)), last.position.saturating_add(1));
+        Self::new(file, options)
     }
 }
 
@@ -187,7 +175,7 @@ impl<W: io::Write, M: Memory> Writer<W, M> {
         Ok(blob.finish())
     }
 
-    /// Makes every row pushed so far durable.
+    /// Makes every row pushed so far durable. If the disk is full, nothing is lost: call it again.
     pub fn commit(&mut self) -> Result<()> {
         Ok(self.log.commit(&mut self.medium)?)
     }

@@ -14,7 +14,7 @@ fn files<A: Record + Row<A>, B: Record + Row<B>>(older: A, newer: B) -> Scan {
         log_of(IDENTITY, |log| add(log, "s", [older])),
         log_of(IDENTITY, |log| add(log, "s", [newer])),
     ];
-    Reader::concat(logs.map(|log| open(&log))).scan("s").unwrap()
+    Reader::concat(logs.map(|log| open(&log))).unwrap().scan("s").unwrap()
 }
 
 macro_rules! row {
@@ -210,8 +210,7 @@ fn the_metadata_of_logs_reaches_arrow() {
         config.metadata = metadata;
         open(&log_of(config, |log| add(log, "s", [row!(n: u8 = 1)])))
     };
-    let schema = Reader::concat([log(&[("firmware", "1.2")]), log(&[("firmware", "1.3")])])
-        .scan("s")
+    let schema = Reader::concat([log(&[("firmware", "1.2")]), log(&[("firmware", "1.3")])]).unwrap().scan("s")
         .unwrap()
         .batches()
         .unwrap()

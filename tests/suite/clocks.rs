@@ -114,7 +114,7 @@ fn an_anchor_dates_other_boots_only_if_the_clock_survived() {
         boot(5, &[], Some(NOON)),
         boot(7, &[""], None),
     ];
-    for log in [open(&logs.concat()), Reader::concat(logs.iter().map(|log| open(log)))] {
+    for log in [open(&logs.concat()), Reader::concat(logs.iter().map(|log| open(log))).unwrap()] {
         let firsts: Vec<_> = dates(&log, "samples").into_iter().step_by(2).collect();
         assert_eq!(firsts, [None, Some(-1000), Some(0), Some(1000), None, Some(0), None]);
         assert_eq!(

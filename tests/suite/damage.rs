@@ -1,7 +1,7 @@
 //! Logs that are cut, damaged, stale or hostile: right rows and a report, never a wrong row.
 
 use fastrand::Rng;
-use siltlog::{Error, MissingRows, Reader};
+use siltlog::{Error, RowRange, Reader};
 use siltlog_core::content::ContentError;
 use siltlog_core::frame::{Kind, MARKER};
 use siltlog_core::scanner::Gap;
@@ -122,7 +122,7 @@ fn any_flipped_bit_costs_only_its_frame_and_is_reported() {
             if frame.head.kind == Kind::BLOCK {
                 assert_eq!(
                     health.missing_rows,
-                    [MissingRows {
+                    [RowRange {
                         stream: "s".into(),
                         boot: 0,
                         rows: lost.start.into()..lost.end.into()
@@ -151,14 +151,11 @@ fn a_frame_that_is_zeroed_or_dropped_is_damage_and_not_padding() {
 
 #[test]
 fn a_tear_that_a_later_boot_wrote_after_is_not_damage() {
-    let mut frames = frames(&sample());
-    let torn = rebuild(&frames[5..6]);
-    for frame in &mut frames[6..] {
-        (frame.head.position, frame.head.boot) = (frame.head.position - 1, 1);
-    }
-    frames[6].body[1] = 0;
-    let log =
-        [rebuild(&frames[..5]), torn[..torn.len() / 2].into(), rebuild(&frames[6..7])].concat();
+    let (first, commits) = write(IDENTITY, &entries(0..80), 40);
+    let torn = &first[..commits[1].0 - 9];
+    let mut config = Config::new(IDENTITY);
+    (config.boot, config.position) = (1, frames(torn).len() as u64);
+    let log = [torn, &write(config, &entries(80..120), 40).0].concat();
     let reader = open(&log);
     assert_eq!((gaps(&reader), reader.health().is_damaged()), (vec![Gap::Torn], false));
     assert_eq!(salvage(&reader), [entries(0..40), entries(80..120)].concat());
@@ -214,10 +211,34 @@ fn a_receiver_that_joins_late_never_takes_a_value_for_a_log() {
 }
 
 #[test]
-fn what_is_not_a_log_is_refused() {
-    for bytes in [vec![], b"t,volts\n1,3.3\n".into(), vec![0xff; 4096], MARKER.repeat(100_000)] {
-        assert!(matches!(Reader::from_bytes(bytes), Err(Error::NotALog { .. })));
+fn a_receiver_that_loses_bytes_picks_up_again() {
+    let mut config = Config::new(IDENTITY);
+    config.repeat_len = Some(500);
+    let (log, commits) = write(config, &entries(0..3000), 10);
+    let mut rng = Rng::with_seed(2);
+    for _ in 0..50 {
+        // It joins late, and later drops a few bytes: all whole blocks after a repeat still arrive.
+        let (start, drop) = (rng.usize(1..3000), rng.usize(5000..9000));
+        let reader = open(&[&log[start..drop], &log[drop + rng.usize(1..4)..]].concat());
+        let (found, first) = (salvage(&reader), commits.iter().find(|commit| commit.0 >= start).unwrap().1);
+        assert!(found.len() + first >= 3000 - 20 && found.is_sorted_by(|a, b| a.n < b.n) && found.iter().all(|row| *row == entry(row.n)));
+        assert!(reader.health().is_damaged());
+
+        // With no way back, as on a live wire, it starts at the next header.
+        let mut scanner = siltlog_core::scanner::Scanner::new();
+        let header = frames(&log).into_iter().find(|frame| frame.bytes.start >= start && frame.head.kind == Kind::HEADER).unwrap();
+        while scanner.key().is_none() {
+            scanner.next(siltlog_core::coding::Plain, &log[start + scanner.offset() as usize..], false).unwrap();
+        }
+        assert!(start + scanner.offset() as usize <= header.bytes.start && header.bytes.start < start + 800);
     }
+}
+
+#[test]
+fn what_is_not_a_log_is_refused() {
+    for bytes in [vec![], b"t,volts\n1,3.3\n".into(),  MARKER.repeat(100_000)] {
+        assert!(matches!(Reader::from_bytes(bytes), Err(Error::NotALog { .. }))); }
+assert!(matches!(Reader::from_bytes(vec![0xff; 4096]), Err(Error::Blank)));
 }
 
 fn altered(index: usize, alter: impl FnOnce(&mut Found)) -> Result<Vec<Entry>, Error> {

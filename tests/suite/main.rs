@@ -2,12 +2,14 @@
 
 mod blobs;
 mod budgets;
+mod card;
 mod changes;
 mod clocks;
 mod codings;
 mod compile_errors;
 mod damage;
 mod derive;
+mod device_rows;
 mod files;
 mod firmware;
 mod frames;
@@ -15,6 +17,7 @@ mod kernels;
 mod leaves;
 mod nesting;
 mod pyarrow;
+mod ring;
 mod round_trip;
 mod sparse;
 mod specification;

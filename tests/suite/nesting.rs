@@ -1,6 +1,7 @@
 //! The types that firmware already has: nested, with enums, and from other crates.
 
 use siltlog::{KeyValue, Tree};
+use siltlog_core::reader::InMemory;
 use siltlog_core::schema::Schema;
 use siltlog_core::{Reader, Record};
 
@@ -52,10 +53,9 @@ fn the_levels_are_the_dremel_papers() {
     ];
 
     let (log, mut buffer) = (log_of(IDENTITY, |log| add(log, "s", documents)), [0; 512]);
-    let mut reader = Reader::new(&log, "s", &mut buffer).unwrap();
-    let (schema, block) = reader.next_block().unwrap().unwrap();
+    let mut reader = Reader::new(InMemory::new(&log), "s", Document::SCHEMA, &mut buffer).unwrap(); let block = reader.next_block().unwrap().unwrap();
     let mut chunks = block.chunks();
-    let levels = schema.columns().map(|column| {
+    let levels = Document::SCHEMA.columns().map(|column| {
         let chunk = chunks.next_chunk(column).unwrap();
         let (mut repetitions, mut definitions) = (vec![0; chunk.entries], vec![0; chunk.entries]);
         chunk

@@ -174,6 +174,11 @@ impl<'a> Chunk<'a> {
         Ok(Self { entries, stored_len, repetitions, definitions, ty, values, values_len, plain })
     }
 
+    /// The bytes of the values, and whether they are one plain value.
+    pub(crate) fn stored_values(&self) -> (&'a [u8], bool) {
+        (&self.values[..self.values_len], self.plain)
+    }
+
     /// What an entry counts toward the limit on a block's decoded size.
     #[inline]
     pub(super) fn entry_size(&self) -> usize {

@@ -4,6 +4,7 @@ mod block;
 mod chunk;
 mod header;
 mod piece;
+mod sector;
 mod stream;
 
 pub use block::{Block, Chunks};
@@ -11,6 +12,7 @@ pub use chunk::{Chunk, Levels, Strings};
 pub(crate) use chunk::{DEFLATED, LevelsMode, VERBATIM};
 pub use header::{Header, Identity, VERSION};
 pub use piece::{Directory, Piece};
+pub use sector::SectorMark;
 pub use stream::StreamSchema;
 
 use crate::coding;
@@ -31,6 +33,9 @@ pub enum ContentError {
     /// The header names a feature that this version lacks; see [`Header::required_feature`].
     #[error("the log requires a feature that needs a newer siltlog")]
     UnknownFeature,
+    /// The bytes are a dump of a flash ring, whose sectors have to be put in order first.
+    #[error("the bytes are a flash ring's, and have to be read through it")]
+    Ring,
     /// A block claims to be larger than any writer makes one.
     #[error("the block would decode to more than the limit of {MAX_DECODED_LEN} bytes")]
     TooLarge,
@@ -65,7 +70,7 @@ impl<'a> Content<'a> {
     /// Parses the body of a frame of this kind.
     pub fn parse(kind: Kind, body: &'a [u8]) -> Result<Self, ContentError> {
         Ok(match kind {
-            Kind::HEADER => Self::Header(Header::parse(body)?),
+            Kind::HEADER | Kind::SEQUEL => Self::Header(Header::parse(body)?),
             Kind::SCHEMA => Self::Schema(StreamSchema::parse(body)?),
             Kind::BLOCK | Kind::ROW => Self::Block(Block::parse(kind, body)?),
             Kind::PIECE | Kind::PAGE => Self::Piece(Piece::parse(body)?),

@@ -7,7 +7,7 @@ use crate::schema::Schema;
 /// A stream's name and schema.
 #[derive(Clone, Copy, Debug)]
 pub struct StreamSchema<'a> {
-    /// What blocks call this schema. A log never gives one number two meanings.
+    /// What the blocks of its boot call this schema.
     pub number: u32,
     /// The stream's name.
     pub name: &'a str,

@@ -85,6 +85,18 @@ pub fn unescape(
     Ok(())
 }
 
+/// Unescapes bytes that are known to be sound, and returns their new length.
+pub fn unescape_in_place(bytes: &mut [u8]) -> usize {
+    let (mut read, mut len) = (0, 0);
+    while read < bytes.len() {
+        let escaped = len > 0 && bytes[len - 1] == LEAD && bytes[read] == ESCAPE && read + 1 < bytes.len();
+        read += usize::from(escaped);
+        bytes[len] = bytes[read] ^ if escaped { FLIP } else { 0 };
+        (read, len) = (read + 1, len + 1);
+    }
+    len
+}
+
 /// The last byte that `stored` stands for, and what is stored before it.
 #[inline]
 pub fn split_last(stored: &[u8]) -> Option<(u8, &[u8])> {

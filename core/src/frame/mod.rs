@@ -58,8 +58,17 @@ impl Kind {
     pub const PAGE: Self = Self(0x06);
     /// A large block, after its pages.
     pub const DIRECTORY: Self = Self(0x07);
+    /// A header at the start of a file that goes on from another.
+    pub const SEQUEL: Self = Self(0x08);
+    /// The mark of a sector of a flash ring. It is not a frame of the log.
+    pub const SECTOR: Self = Self(0x09);
     /// The mark of a log that was finished.
     pub const TAIL: Self = Self(0x40);
+
+    /// Whether the body is a header's, which verifies with [`Key::HEADER`].
+    pub const fn is_header(self) -> bool {
+        matches!(self, Self::HEADER | Self::SEQUEL)
+    }
 
     /// Whether a reader that does not know this kind may skip it.
     pub const fn is_optional(self) -> bool {
@@ -79,7 +88,7 @@ pub struct Head {
 }
 
 /// Mixed into each checksum, so that the frames of one log never pass as another's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Key(pub u32);
 
 impl Key {

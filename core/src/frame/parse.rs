@@ -1,6 +1,6 @@
 //! Reading one frame.
 
-use super::escape::{split_last, unescape};
+use super::escape::{split_last, unescape, unescape_in_place};
 use super::{CHECK_LEN, FrameKernels, Head, Key, Kind, MARKER, MAX_HEAD_LEN};
 use crate::coding::cursor::{Source, copy};
 use crate::coding::{Error, Plain};
@@ -48,8 +48,9 @@ impl<'a> Frame<'a> {
         if found == key { Ok(frame) } else { Err(FrameError::Checksum) }
     }
 
-    /// Reads a frame, and works out the one key under which its checksum would hold.
-    pub(crate) fn with_key(
+    /// Reads a frame, and works out the one key under which its checksum would hold. It is
+    /// intact only if that is the key of a known log.
+    pub fn with_key(
         kernels: impl FrameKernels,
         input: &'a [u8],
     ) -> Result<(Self, Key), FrameError> {
@@ -109,6 +110,16 @@ impl<'a> Frame<'a> {
             return Err(Error::OutputFull);
         }
         Ok(self.body_start(kernels, scratch))
+    }
+
+    /// Unescapes the body of a frame that has been parsed, and returns where in `frame` it is.
+    pub(crate) fn unescape_in_place(frame: &mut [u8]) -> core::ops::Range<usize> {
+        let start = length(frame).map_or(0, |(stored, len, _)| len - stored);
+        let content = &mut frame[start..];
+        let end = unescape_in_place(content).saturating_sub(CHECK_LEN);
+        let mut source = Source(&content[..end]);
+        let _ = Head::parse(&mut source);
+        start + end - source.0.len()..start + end
     }
 
     /// The body, or as much of its start as `scratch` allows.

@@ -22,7 +22,7 @@ pub fn encode(
     body: &[u8],
     out: &mut [u8],
 ) -> Result<usize, Error> {
-    let mut framer = Framer::new(kernels, key, head, &[body]).ok_or(Error::Invalid)?;
+    let (mut framer, _) = Framer::new(kernels, key, head, &[body]).ok_or(Error::Invalid)?;
     let (_, written) = framer.write(kernels, body, out);
     if framer.is_done() { Ok(written) } else { Err(Error::OutputFull) }
 }
@@ -41,8 +41,8 @@ pub struct Framer {
 }
 
 impl Framer {
-    /// Starts the frame whose body is these parts, one after another.
-    pub fn new(kernels: impl FrameKernels, key: Key, head: Head, body: &[&[u8]]) -> Option<Self> {
+    /// Starts the frame whose body is these parts, one after another, and gives its length.
+    pub fn new(kernels: impl FrameKernels, key: Key, head: Head, body: &[&[u8]]) -> Option<(Self, usize)> {
         let mut fields = [0; MAX_HEAD_LEN];
         let mut sink = Sink::new(&mut fields);
         sink.byte(head.kind.0);
@@ -69,17 +69,16 @@ impl Framer {
         let mut sink = Sink::new(&mut front);
         sink.bytes(&MARKER);
         sink.vint(stored as u64);
-        let front_len =
+        let len = sink.len + stored;
+let front_len =
             sink.len + escaper.escape(kernels, fields, sink.buffer.get_mut(sink.len..)?).1;
-        Some(Self {
-            front,
+        Some((Self { front,
             front_len: front_len as u8,
             front_sent: 0,
             check,
             check_sent: 0,
             escaper,
-            body_left: body_len as u32,
-        })
+            body_left: body_len as u32 }, len))
     }
 
     /// Writes what fits in `out`, and returns the bytes of `body` read and the bytes written.

@@ -3,6 +3,7 @@
 //! A frame gets its position and checksum only here, as it leaves. The header and the schemas (the
 //! preamble) are sent from where they lie, so repeating them takes no RAM.
 
+use super::{Config, Extent};
 use super::pool::Pool;
 use super::recorder::Slot;
 use super::seal::QUEUE_HEADER_LEN;
@@ -39,7 +40,12 @@ pub struct Emitter {
     /// The bytes of blocks, and of the preamble, since the preamble last started.
     block_bytes: u32,
     preamble_bytes: u32,
-    /// The bytes sent, wrapping, and one less than the alignment.
+    /// The least and the most bytes of blocks between repeats.
+    repeat_range: (u32, u32),
+    /// The length of the medium's files, or zero; and whether the next frame needs the next one.
+    file_len: u32,
+    file_is_full: bool,
+    /// The bytes sent, wrapping or from the start of the file, and one less than the alignment.
     offset: u32,
     alignment_mask: u32,
     pub wants_tail: bool,
@@ -48,19 +54,19 @@ pub struct Emitter {
 
 impl Emitter {
     #[inline]
-    pub fn new(key: Key, boot: u32, alignment: usize) -> Self {
-        Self {
-            position: 0,
-            key,
-            boot,
+    pub fn new(config: &Config) -> Self {
+        let (file_len, offset) = if let Extent::Files { len, used } = config.extent { (len, used) } else { (0, 0) };
+        let most = config.repeat_len.unwrap_or(u32::MAX).min(config.extent.len() / 8);
+        Self { position: config.position, key: config.identity.key(), boot: config.boot,
+        repeat_range: (config.repeat_len.unwrap_or(MIN_REPEAT_INTERVAL).min(most), most), file_len, file_is_full: false,
             frame: None,
             next_item: 0,
             repeated: 0,
             turn: 0,
             block_bytes: 0,
             preamble_bytes: 0,
-            offset: 0,
-            alignment_mask: alignment as u32 - 1,
+            offset,
+            alignment_mask: config.alignment as u32 - 1,
             wants_tail: false,
             wants_padding: false,
         }
@@ -76,21 +82,30 @@ impl Emitter {
     ) -> Option<usize> {
         let mut written = 0;
         while let Some(out @ &mut [_, ..]) = out.get_mut(written..) {
-            let len = if self.frame.is_some() || self.start(kernels, pool, slots)? {
+            let len = if self.frame.is_some() || !self.file_is_full && self.start(kernels, pool, slots)? {
                 self.advance(kernels, pool, slots, out)?
-            } else if self.wants_padding && self.offset & self.alignment_mask != 0 {
-                let len =
-                    out.len().min((self.offset.wrapping_neg() & self.alignment_mask) as usize);
-                out.iter_mut().take(len).for_each(|byte| *byte = PADDING);
-                len
+            } else if let padding @ 1.. = self.padding() {
+                out.iter_mut().take(padding as usize).map(|byte| *byte = PADDING).count()
             } else {
                 self.wants_padding = false;
                 break;
             };
             self.offset = self.offset.wrapping_add(len as u32);
             written += len;
+            if self.file_len > 0 && self.offset >= self.file_len {
+                self.offset -= self.file_len;
+                (self.file_is_full, self.next_item, self.repeated) = (false, 0, 0);
+            }
         }
         Some(written)
+    }
+
+    fn padding(&self) -> u32 {
+        match (self.file_is_full, self.wants_padding) {
+            (true, _) => self.file_len - self.offset,
+            (_, true) => self.offset.wrapping_neg() & self.alignment_mask,
+            _ => 0,
+        }
     }
 
     /// Starts the next frame, if one is due.
@@ -102,30 +117,44 @@ impl Emitter {
     ) -> Option<bool> {
         let mut prefix = [0; StreamSchema::MAX_PREFIX_LEN];
         let (origin, kind, body) = if usize::from(self.next_item) <= slots.len() {
-            let kind = if self.next_item == 0 { Kind::HEADER } else { Kind::SCHEMA };
+            let kind = match self.next_item {
+                0 if self.file_len > 0 && self.offset == 0 && self.position > 0 => Kind::SEQUEL,
+                0 => Kind::HEADER,
+                _ => Kind::SCHEMA,
+            };
             (
                 Origin::Preamble(self.next_item),
                 kind,
                 preamble(self.next_item, pool, slots, &mut prefix)?,
             )
         } else if let Some(queue) = self.next_queue(pool, slots) {
-            let lane = pool.lanes.get_mut(usize::from(queue))?;
+            
             let (&[a, b, c, d, kind], rest) =
-                pool.bytes.get(lane.start as usize..)?.split_first_chunk()?;
-            lane.start += QUEUE_HEADER_LEN as u32;
+                pool.lane(queue.into())?.split_first_chunk()?;
             (
                 Origin::Queue(queue),
                 Kind(kind),
                 [rest.get(..u32::from_le_bytes([a, b, c, d]) as usize)?, &[], &[]],
             )
-        } else if core::mem::take(&mut self.wants_tail) {
+        } else if self.wants_tail {
             (Origin::Tail, Kind::TAIL, [&[][..]; 3])
         } else {
             return Some(false);
         };
-        let key = if kind == Kind::HEADER { Key::HEADER } else { self.key };
+        let key = if kind.is_header() { Key::HEADER } else { self.key };
         let head = Head { kind, position: self.position, boot: self.boot };
-        self.frame = Some((Framer::new(kernels, key, head, &body)?, origin, 0));
+        let (framer, len) = Framer::new(kernels, key, head, &body)?;
+        // A frame of over half a file might never fit after the schemas, so it runs on into the next.
+        self.file_is_full = len <= self.file_len as usize / 2 && len > (self.file_len - self.offset) as usize;
+        if self.file_is_full {
+            return Some(false);
+        }
+        match origin {
+            Origin::Queue(queue) => pool.lanes.get_mut(usize::from(queue))?.start += QUEUE_HEADER_LEN as u32,
+            Origin::Tail => self.wants_tail = false,
+            Origin::Preamble(_) => {}
+        }
+        self.frame = Some((framer, origin, 0));
         self.position += 1;
         Some(true)
     }
@@ -195,7 +224,7 @@ impl Emitter {
     fn plan_repeat(&mut self) {
         core::mem::swap(&mut self.next_item, &mut self.repeated);
         if self.block_bytes
-            >= self.preamble_bytes.saturating_mul(REPEAT_RATIO).max(MIN_REPEAT_INTERVAL)
+            >= self.preamble_bytes.saturating_mul(REPEAT_RATIO).max(self.repeat_range.0).min(self.repeat_range.1)
         {
             (self.next_item, self.block_bytes, self.preamble_bytes) = (0, 0, 0);
         }

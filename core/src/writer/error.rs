@@ -36,6 +36,12 @@ pub enum WriteError {
     /// A stream's name is empty or too long, or the same stream was added before.
     #[error("a stream's name must be 1 to 255 bytes long, and a stream can be added only once")]
     StreamName,
+    /// The ring, or each file, is too small to hold the schemas and a fair share of rows.
+    #[error("the ring or file is too small for these schemas: it needs {needed} bytes")]
+    MediumTooSmall {
+        /// How many of the log's bytes it has to hold.
+        needed: usize,
+    },
     /// The stream belongs to another writer.
     #[error("the stream belongs to another writer")]
     ForeignStream,

@@ -39,6 +39,38 @@ use crate::content::Identity;
 use crate::record::{Dynamic, Record, Row};
 use crate::schema::Schema;
 
+/// How far a medium reaches. Those in [`storage`](crate::storage) say so when they are mounted.
+///
+/// In a ring or file, a block and the stretch between repeats of the schemas each take at most an
+/// eighth, and schemas that would take more than a quarter are refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    /// It takes all that comes.
+    Endless,
+    /// It keeps only the last bytes.
+    Ring {
+        /// How many it is sure to keep.
+        len: u32,
+    },
+    /// It starts a new file after so many bytes. The writer pads, so that no frame spans two, and
+    /// starts each with the header and schemas.
+    Files {
+        /// The length of each.
+        len: u32,
+        /// How much of the current one is taken.
+        used: u32,
+    },
+}
+
+impl Extent {
+    fn len(self) -> u32 {
+        match self {
+            Self::Endless => u32::MAX,
+            Self::Ring { len } | Self::Files { len, .. } => len,
+        }
+    }
+}
+
 /// How a log starts. An [`Identity`] converts to one with the defaults.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -47,6 +79,13 @@ pub struct Config<'a> {
     pub identity: Identity<'a>,
     /// Which run of the firmware this is, if it counts them. Default: 0.
     pub boot: u32,
+    /// The position of the first frame, for a log that goes on. Default: 0.
+    pub position: u64,
+    /// How far the medium reaches. Default: without end.
+    pub extent: Extent,
+    /// The header and schemas are repeated after this many bytes of blocks. A receiver that joins
+    /// late waits at most so long. Default: 32 KiB, or 128 times their length if that is more.
+    pub repeat_len: Option<u32>,
     /// The clocks that ran on through the reset before this boot, such as a real-time clock, so
     /// that the anchors of other boots date its rows too. The unnamed clock is `""`.
     pub surviving_clocks: &'a [&'a str],
@@ -67,7 +106,7 @@ impl<'a> Config<'a> {
     pub const fn new(identity: Identity<'a>) -> Self {
         Self {
             identity,
-            boot: 0,
+            boot: 0, position: 0, extent: Extent::Endless, repeat_len: None,
             surviving_clocks: &[],
             metadata: &[],
             page_len: 64 << 10,

@@ -10,7 +10,7 @@ use super::pool::Bounds;
 use super::seal::Open;
 use super::sizes::{MAX_ROW_COST, Needs, buffer_growth};
 use super::store::{Ledger, Store};
-use super::{Config, Memory, WriteError};
+use super::{Config, Extent, Memory, WriteError};
 use crate::coding::Plain;
 use crate::coding::cursor::Sink;
 use crate::content::Header;
@@ -18,6 +18,9 @@ use crate::frame::FrameKernels;
 use crate::limits::MAX_DEVICE_LEN;
 use crate::record::{Dynamic, Place, Record, Row};
 use crate::schema::Schema;
+
+/// What a frame takes beside its body, unless it has escapes.
+const USUAL_ENVELOPE_LEN: usize = 16;
 
 /// A stream of a writer, whose rows are `T`.
 #[derive(Debug)]
@@ -86,6 +89,7 @@ pub struct Recorder<M> {
     pub(super) ledger: Ledger,
     emitter: Emitter,
     block_len: usize,
+ extent_len: u32,
 
     /// The most that a row costs without its strings and lists.
     row_cost: usize,
@@ -104,26 +108,27 @@ impl<M: Memory> Recorder<M> {
     pub(super) fn new(mut memory: M, config: &Config) -> Result<Self, WriteError> {
         if config.identity.device.len() > MAX_DEVICE_LEN
             || !config.alignment.is_power_of_two()
-            || config.alignment > 1 << 30
+            || config.alignment > 1 << 30 || matches!(config.extent, Extent::Files { len, used } if used >= len)
         {
             return Err(WriteError::Config);
         }
-        let bounds = write_header(memory.parts().0, config)?;
+        let eighth = config.extent.len() as usize / 8;
+let bounds = write_header(memory.parts().0, config)?;
         Ok(Self {
             bounds,
             ledger: Ledger {
                 codecs: memory.codecs(),
                 credit: 0,
                 reserve: 0,
-                page_len: config.page_len.max(1),
+                page_len: config.page_len.min(eighth).max(1),
                 next_value: 0,
                 tick_bits: 0,
                 tick: 0,
                 failed: false,
             },
             memory,
-            emitter: Emitter::new(config.identity.key(), config.boot, config.alignment),
-            block_len: config.block_len,
+            emitter: Emitter::new(config),
+            block_len: config.block_len.min(eighth), extent_len: config.extent.len(),
             row_cost: 0,
             review_below: 0,
             wanted: 0,
@@ -205,6 +210,13 @@ impl<M: Memory> Recorder<M> {
         let end =
             u16::try_from(usize::from(queue) + needs.lanes).ok().filter(|_| !self.memory.is_full());
         let end = end.ok_or(WriteError::TooManyStreams)?;
+        let (words, slots) = self.memory.parts();
+        let header = self.bounds.split(words).map_or(0, |(pool, _)| pool.used(0, 1));
+        let bodies = slots.iter().map(|slot| slot.name.as_ref().len() + slot.schema.as_ref().len()).chain([header, name.len() + schema.as_bytes().len()]);
+        let needed = 4 * bodies.map(|len| len + USUAL_ENVELOPE_LEN).sum::<usize>();
+        if needed > self.extent_len as usize {
+            return Err(WriteError::MediumTooSmall { needed });
+        }
         let row_cost = self.row_cost.max(needs.row_cost);
         self.admit(needs.tables() + needs.reserve + row_cost)?;
 

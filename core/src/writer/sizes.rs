@@ -8,7 +8,7 @@ use crate::limits::MAX_DECODED_LEN;
 use crate::schema::Schema;
 
 /// The most that a writer of one stream takes beside its buffer, on a 32-bit target.
-pub const WRITER_LEN: usize = 304;
+pub const WRITER_LEN: usize = 320;
 
 #[cfg(target_pointer_width = "32")]
 const _: () = assert!(size_of::<super::Writer<super::Lent<1>>>() <= WRITER_LEN);

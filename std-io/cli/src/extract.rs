@@ -35,7 +35,7 @@ struct Packed {
 
 impl Extract {
     pub fn run(self) -> Result<Outcome> {
-        let log = input::open(&self.file)?;
+        let log = input::open(std::slice::from_ref(&self.file))?;
         let stream = input::only_stream(&log, self.stream.as_deref())?;
         let mut rows = log
             .scan(&stream.name)?

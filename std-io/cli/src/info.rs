@@ -163,6 +163,7 @@ fn to_json(log: &Reader) -> Value {
         "health": {
             "damaged": health.is_damaged(),
             "finished": health.finished,
+            "overwritten": health.overwritten,
             "incidents": incidents.collect::<Vec<_>>(),
             "missing_rows": missing.collect::<Vec<_>>(),
             "orphaned_rows": health.orphaned_rows,

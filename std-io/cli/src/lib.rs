@@ -8,7 +8,9 @@ mod import;
 mod info;
 mod input;
 mod output;
+mod recover;
 mod terminal;
+mod verify;
 
 use std::ffi::OsString;
 use std::io;
@@ -34,6 +36,8 @@ enum Command {
     Import(import::Import),
     Export(export::Export),
     Extract(extract::Extract),
+Verify(verify::Verify),
+Recover(recover::Recover),
 }
 
 /// How a command that did not fail ended.
@@ -70,6 +74,8 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         Command::Import(import) => import.run(),
         Command::Export(export) => export.run(),
         Command::Extract(extract) => extract.run(),
+Command::Verify(verify) => verify.run(),
+Command::Recover(recover) => recover.run(),
     };
     match result {
         Ok(Outcome::Complete) => 0,

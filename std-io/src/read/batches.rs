@@ -12,7 +12,7 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use super::blocks::{Blocks, Decoded, Segment};
 use super::clock::{Anchors, TimeColumn};
 use super::pieces::Cursor;
-use super::{MissingRows, Scan};
+use super::{RowRange, Scan};
 use crate::arrow::{Adapter, Stop, assemble_fields, log_metadata, to_field};
 use crate::merge::{Merged, merge};
 use crate::{Error, Result};
@@ -95,7 +95,7 @@ impl Batches {
     }
 
     /// The rows left out so far because a blob or a page of theirs turned out to be damaged.
-    pub fn skipped(&self) -> &[MissingRows] {
+    pub fn skipped(&self) -> &[RowRange] {
         self.blocks.skipped()
     }
 

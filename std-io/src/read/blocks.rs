@@ -11,7 +11,7 @@ use super::pieces::{Cursor, Pieces};
 use super::strings::Scratch;
 use super::survey::Session;
 use super::walk::{Item, Walk};
-use super::{MissingRows, Scan};
+use super::{RowRange, Scan};
 use crate::kernels::Host;
 use crate::{Error, Result};
 
@@ -66,7 +66,7 @@ struct Decoder {
     blobs: bool,
     host: Host,
     scratch: Scratch,
-    skipped: Vec<MissingRows>,
+    skipped: Vec<RowRange>,
 }
 
 impl Blocks {
@@ -95,7 +95,7 @@ impl Blocks {
         self.pass.as_mut().map(|pass| &mut pass.pieces)
     }
 
-    pub fn skipped(&self) -> &[MissingRows] {
+    pub fn skipped(&self) -> &[RowRange] {
         &self.decoder.skipped
     }
 
@@ -132,11 +132,11 @@ impl Decoder {
         let catalog = &self.scan.catalog;
         let log = catalog.files.get(file)?;
         let own =
-            catalog.versions[file].iter().filter(|(_, (stream, _))| *stream == self.scan.stream);
+            catalog.versions[file].iter().filter(|(_, found)| self.scan.reads(**found));
         let rows_left = own.map(|(id, _)| log.survey.schemas[id].rows).sum();
         Some(FilePass {
             file,
-            walk: Walk::new(&log.source, false),
+            walk: Walk::new(&log.source, log.ring_key, false),
             pieces: Pieces::new(&log.source),
             rows_left,
         })
@@ -160,8 +160,8 @@ impl Decoder {
                 _ => return Ok(ControlFlow::Continue(())),
             };
             let ours = catalog.versions[*file]
-                .get(&(place.log, schema))
-                .filter(|(stream, _)| *stream == self.scan.stream);
+                .get(&(place.session(), schema))
+                .filter(|found| self.scan.reads(**found));
             let (Some(&(_, version)), Some(block)) = (ours, block) else {
                 if let (Some(_), Content::Piece(piece)) = (ours, content)
                     && (self.blobs || place.head.kind == Kind::PAGE)
@@ -172,7 +172,7 @@ impl Decoder {
             };
 
             let segment = Segment {
-                session: Session { log: place.log, boot: place.head.boot },
+                session: place.session(),
                 rows: block.first_row..block.first_row + block.rows as u64,
             };
             let continues = |batch: &Decoded| {
@@ -210,11 +210,13 @@ impl Decoder {
 
     fn skip(&mut self, Segment { session, rows }: Segment, cause: Error) -> Result<()> {
         let missing =
-            MissingRows { stream: self.scan.stream().name.clone(), boot: session.boot, rows };
+            RowRange { stream: self.scan.stream().name.clone(), boot: session.boot, rows };
         match cause {
             Error::LostPiece { .. } if self.scan.skip_damaged => self.skipped.push(missing),
+            // A ring overwrites the start of a value before the row that has it.
+            Error::LostPiece { within: 0, .. } if self.scan.catalog.health.overwritten => self.skipped.push(missing),
             Error::LostPiece { .. } => {
-                return Err(Error::Damaged(format!("{missing}, as {cause}")));
+                return Err(Error::Damaged(format!("{missing} are lost, as {cause}")));
             }
             other => return Err(other),
         }

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use siltlog_core::content::ContentError;
+use siltlog_core::frame::Key;
 use siltlog_core::schema::{Column, Schema};
 
-use super::source::Source;
+use super::source::{Source, Window};
 use super::survey::{SchemaId, Survey};
-use super::{Health, LogInfo};
+use super::{Health, LogInfo, dump};
 use crate::merge::{Edits, merge};
 use crate::{Error, Result, Tree};
 
@@ -17,6 +19,31 @@ pub struct LogFile {
     pub path: Option<PathBuf>,
     pub source: Source,
     pub survey: Survey,
+    /// If the file is a dump of a ring, `source` is its log in order, and this that log's key.
+    pub ring_key: Option<Key>,
+    pub len: u64,
+}
+
+impl LogFile {
+    pub fn new(path: Option<PathBuf>, source: Source, thorough: bool) -> Result<Self> {
+        let len = source.len();
+        match Survey::of(&source, None, thorough) {
+            Err(Error::Frame { cause: ContentError::Ring, .. }) => {
+                let (log, layout) = dump::unwind(Window::new(&source).at(0, len as usize)?).ok_or(Error::NotALog { len })?;
+                let (source, ring_key) = (Source::Memory(log.into()), Some(layout.key));
+                let mut survey = Survey::of(&source, ring_key, thorough)?;
+                layout.restate(&mut survey.health);
+                Ok(Self { path, source, survey, ring_key, len })
+            }
+            survey => Ok(Self { path, survey: survey?, source, ring_key: None, len }),
+        }
+    }
+
+    /// Whether this file goes on where `before` ends, apart from a frame that lies across both.
+    pub fn follows(&self, before: &Self) -> bool {
+        let (Some([_, last]), Some([first, _]), None) = (&before.survey.ends, &self.survey.ends, self.ring_key.or(before.ring_key)) else { return false };
+        first.key == last.key && first.head.boot >= last.head.boot && matches!(first.head.position.checked_sub(last.head.position), Some(1 | 2))
+    }
 }
 
 /// All that has one name, in any of the files.

@@ -1,4 +1,4 @@
-//! What is wrong with a log, if anything.
+//! What is intact in a log, and what is not.
 
 use std::fmt;
 use std::ops::Range;
@@ -10,13 +10,13 @@ use siltlog_core::scanner::Gap;
 pub struct Incident {
     /// What they are; never padding.
     pub gap: Gap,
-    /// Where they are.
+    /// Where they are. In a dump of a ring that has wrapped, the end can be before the start.
     pub bytes: Range<u64>,
 }
 
-/// Rows that were written, as later blocks show, but are not in the file.
+/// Consecutive rows.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct MissingRows {
+pub struct RowRange {
     /// Their stream.
     pub stream: String,
     /// The boot that wrote them.
@@ -25,16 +25,30 @@ pub struct MissingRows {
     pub rows: Range<u64>,
 }
 
+/// Frames with nothing but padding between them, all of one boot.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Intact {
+    /// Where they are.
+    pub bytes: Range<u64>,
+    /// The rows in them.
+    pub rows: Vec<RowRange>,
+}
+
 /// The state of a log's file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Health {
     /// Whether the last frame is the mark of a finished log.
     pub finished: bool,
+    /// Whether the log lies in a ring that has overwritten its start.
+    pub overwritten: bool,
+    /// The stretches that are intact.
+    pub intact: Vec<Intact>,
     /// Torn, stale and damaged stretches.
     pub incidents: Vec<Incident>,
-    /// Rows known to be missing. Damage after a stream's last intact block may have taken more.
-    pub missing_rows: Vec<MissingRows>,
+    /// Rows that were written, as later blocks show, but are not in the file: damaged, overwritten,
+    /// or in an earlier file. Damage after a stream's last intact block may have taken more.
+    pub missing_rows: Vec<RowRange>,
     /// Rows in intact blocks that cannot be read, because no copy of their schema survives.
     pub orphaned_rows: u64,
 }
@@ -43,32 +57,26 @@ impl Health {
     /// Takes in the health of a further file.
     pub(super) fn add(&mut self, other: &Self) {
         self.finished &= other.finished;
+        self.overwritten |= other.overwritten;
+        self.intact.extend_from_slice(&other.intact);
         self.incidents.extend_from_slice(&other.incidents);
         self.missing_rows.extend_from_slice(&other.missing_rows);
         self.orphaned_rows += other.orphaned_rows;
     }
 
-    /// Whether something that was once whole in the log is gone. A torn end is not damage.
+    /// Whether something that was once whole in the file is gone. A torn end is not damage, and nor
+    /// is what a ring has overwritten.
     pub fn is_damaged(&self) -> bool {
-        self.incidents.iter().any(Incident::is_damage)
-            || !self.missing_rows.is_empty()
-            || self.orphaned_rows > 0
+        self.incidents.iter().any(Incident::is_damage) || self.orphaned_rows > 0 && !self.overwritten
     }
 
     /// One line for each thing that is amiss, damage first.
     pub fn notes(&self) -> impl Iterator<Item = String> {
-        let incidents = |damage| {
-            self.incidents
-                .iter()
-                .filter(move |incident| incident.is_damage() == damage)
-                .map(Incident::to_string)
-        };
-        let orphans = (self.orphaned_rows > 0)
-            .then(|| format!("{} rows have lost their schema", self.orphaned_rows));
-        incidents(true)
-            .chain(self.missing_rows.iter().map(MissingRows::to_string))
-            .chain(orphans)
-            .chain(incidents(false))
+        let incidents = |damage| self.incidents.iter().filter(move |incident| incident.is_damage() == damage).map(Incident::to_string);
+        let overwritten = self.overwritten.then(|| "the ring has overwritten the start of the log".into());
+        let missing = self.missing_rows.iter().map(|rows| format!("{rows} are missing"));
+        let orphans = (self.orphaned_rows > 0).then(|| format!("{} rows have lost their schema", self.orphaned_rows));
+        incidents(true).chain(overwritten).chain(missing).chain(orphans).chain(incidents(false))
     }
 }
 
@@ -82,31 +90,18 @@ impl fmt::Display for Incident {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Range { start, end } = self.bytes;
         match self.gap {
-            Gap::Damaged { frames: 1 } => {
-                write!(out, "1 frame is damaged or missing at bytes {start}..{end}")
-            }
-            Gap::Damaged { frames } => {
-                write!(out, "{frames} frames are damaged or missing at bytes {start}..{end}")
-            }
-            Gap::Torn => write!(
-                out,
-                "bytes {start}..{end} are invalid, as a write that was cut short leaves them"
-            ),
-            Gap::Stale => {
-                write!(out, "bytes {start}..{end} belong to another log and were not read")
-            }
+            Gap::Damaged { frames: 1 } => write!(out, "1 frame is damaged or missing at bytes {start}..{end}"),
+            Gap::Damaged { frames } => write!(out, "{frames} frames are damaged or missing at bytes {start}..{end}"),
+            Gap::Torn => write!(out, "bytes {start}..{end} are invalid, as a write that was cut short leaves them"),
+            Gap::Stale => write!(out, "bytes {start}..{end} belong to another log and were not read"),
             Gap::Padding => write!(out, "bytes {start}..{end} are padding"),
         }
     }
 }
 
-impl fmt::Display for MissingRows {
+impl fmt::Display for RowRange {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Self { stream, boot, rows } = self;
-        write!(
-            out,
-            "rows {}..{} of stream {stream:?} in boot {boot} are missing",
-            rows.start, rows.end
-        )
+        write!(out, "rows {}..{} of stream {stream:?} in boot {boot}", rows.start, rows.end)
     }
 }

@@ -5,6 +5,7 @@ mod blocks;
 mod catalog;
 mod clock;
 mod column;
+pub(crate) mod dump;
 mod health;
 mod pieces;
 mod rows;
@@ -12,7 +13,7 @@ mod scan;
 mod source;
 mod strings;
 mod survey;
-mod walk;
+pub(crate) mod walk;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,13 +22,15 @@ pub use batches::{BOOT, Batches, ROW, UTC};
 pub use catalog::StreamInfo;
 use catalog::{Catalog, LogFile};
 pub(crate) use column::{ColumnData, Values};
-pub use health::{Health, Incident, MissingRows};
+pub use health::{Health, Incident, Intact, RowRange};
 pub use pieces::BlobReader;
 pub use rows::Rows;
 pub use scan::Scan;
-use source::Source;
+pub(crate) use source::{Source, Window};
 pub use survey::LogInfo;
-use survey::Survey;
+
+
+use siltlog_core::frame::{Head, Key};
 
 use crate::{Error, Result};
 
@@ -36,7 +39,7 @@ use crate::{Error, Result};
 pub struct Reader(Arc<Catalog>);
 
 impl Reader {
-    /// Opens a file and verifies its blocks. Blobs and the pages of large blocks are passed over,
+    /// Opens a file, or a dump of a flash ring, and verifies its blocks. Blobs and the pages of large blocks are passed over,
     /// and verified only when they are read. Rows that are added to the file later are not read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::open_with(path.as_ref(), false)
@@ -59,20 +62,37 @@ impl Reader {
     }
 
     fn new(path: Option<PathBuf>, source: Source, thorough: bool) -> Result<Self> {
-        let file = LogFile { path, survey: Survey::of(&source, thorough)?, source };
+        let file = LogFile::new(path, source, thorough)?;
         Ok(Self(Arc::new(Catalog::new(vec![Arc::new(file)]))))
     }
 
     /// Several logs as one, in this order. Streams of one name become one table.
-    pub fn concat(readers: impl IntoIterator<Item = Self>) -> Self {
-        Self(Arc::new(Catalog::new(
-            readers.into_iter().flat_map(|reader| reader.0.files.clone()).collect(),
-        )))
+    /// Files that go on from each other, as those of a card do, are joined into one log.
+    pub fn concat(readers: impl IntoIterator<Item = Self>) -> Result<Self> {
+        let files: Vec<_> = readers.into_iter().flat_map(|reader| reader.0.files.clone()).collect();
+        let joined = files.chunk_by(|before, next| next.follows(before)).map(|run| match run {
+            [file] => Ok(file.clone()),
+            _ => LogFile::new(run[0].path.clone(), Source::chain(run.iter().map(|file| file.source.clone())), false).map(Arc::new),
+        });
+        Ok(Self(Arc::new(Catalog::new(joined.collect::<Result<_>>()?))))
+    }
+
+    /// The path and health of each file. Files that were joined go by the first, and count their
+    /// bytes from its start.
+    pub fn files(&self) -> impl Iterator<Item = (Option<&Path>, &Health)> {
+        self.0.files.iter().map(|file| (file.path.as_deref(), &file.survey.health))
     }
 
     /// The length of the files.
     pub fn byte_len(&self) -> u64 {
-        self.0.files.iter().map(|file| file.source.len()).sum()
+        self.0.files.iter().map(|file| file.len).sum()
+    }
+
+    /// The header and the last frame of the log that the file ends with, if a writer can go on with it.
+    pub(crate) fn end(&self) -> Option<(&LogInfo, Head)> {
+        let [file] = &self.0.files[..] else { return None };
+        let (log, [_, last]) = (file.survey.logs.last()?, file.survey.ends.as_ref()?);
+        (file.ring_key.is_none() && last.key == Key::of(&log.device, log.generation)).then_some((log, last.head))
     }
 
     /// The bytes read from the files so far, by opening and by every scan.

@@ -50,7 +50,7 @@ impl Pieces {
     }
 
     pub fn note(&mut self, place: Place, piece: &Piece) {
-        let session = Session { log: place.log, boot: place.head.boot };
+        let session = place.session();
         self.values
             .entry((session, piece.value))
             .or_insert((place.key, Vec::new()))

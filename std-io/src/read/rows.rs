@@ -11,7 +11,7 @@ use siltlog_core::record::{Blob, Entries, FromLeaves, Place, Record, Row, RowErr
 use super::blocks::{Blocks, Decoded};
 use super::column::Collector;
 use super::survey::Session;
-use super::{BlobReader, ColumnData, MissingRows, Scan, Values, pieces};
+use super::{BlobReader, ColumnData, RowRange, Scan, Values, pieces};
 use crate::arrow::{Adapter, BatchRows, Stop, assemble_fields, to_stored_field};
 use crate::merge::{Merged, Step, merge_onto};
 use crate::{Error, Result, Tree};
@@ -92,7 +92,7 @@ impl<T: Record> Rows<T> {
     }
 
     /// The rows left out so far because a page of theirs turned out to be damaged.
-    pub fn skipped(&self) -> &[MissingRows] {
+    pub fn skipped(&self) -> &[RowRange] {
         self.blocks.skipped()
     }
 

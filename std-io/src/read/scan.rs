@@ -16,6 +16,7 @@ use crate::merge::{Edits, Rename};
 pub struct Scan {
     pub(super) catalog: Arc<Catalog>,
     pub(super) stream: usize,
+ 
     pub(super) columns: Option<Vec<String>>,
     pub(super) leading: Vec<String>,
     pub(super) edits: Edits,
@@ -25,9 +26,7 @@ pub struct Scan {
 
 impl Scan {
     pub(super) fn new(catalog: Arc<Catalog>, stream: usize) -> Self {
-        Self {
-            catalog,
-            stream,
+        Self { catalog, stream, 
             columns: None,
             leading: Vec::new(),
             edits: Edits::default(),
@@ -74,6 +73,13 @@ impl Scan {
         self
     }
 
+    /// Reads only the rows of one of the [`StreamInfo::versions`], as that version has them.
+    pub fn version(mut self, version: usize) -> Self {
+        
+        self.edits.only = Some(version);
+        self
+    }
+
     /// A batch takes whole blocks until it has this many rows. Default: 16,384.
     pub fn batch_rows(mut self, rows: usize) -> Self {
         self.batch_rows = rows.max(1);
@@ -96,6 +102,11 @@ impl Scan {
     /// and may have wider numbers, and `Option`s where the log has nothing.
     pub fn rows<T: Record>(self) -> Result<Rows<T>> {
         Rows::new(self)
+    }
+
+    /// Whether the scan takes the blocks of this stream and version.
+    pub(super) fn reads(&self, (stream, version): (usize, usize)) -> bool {
+        stream == self.stream && self.edits.only.is_none_or(|only| only == version)
     }
 
     pub(super) fn stream(&self) -> &StreamInfo {

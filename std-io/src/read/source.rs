@@ -25,6 +25,8 @@ pub struct OpenFile {
 pub enum Source {
     Memory(Bytes),
     File(Arc<OpenFile>),
+    /// Sources one after another, each with where it ends.
+    Chain(Arc<[(u64, Source)]>),
 }
 
 impl Source {
@@ -48,6 +50,7 @@ impl Source {
         match self {
             Self::Memory(bytes) => bytes.len() as u64,
             Self::File(file) => file.len,
+Self::Chain(parts) => parts.last().map_or(0, |part| part.0),
         }
     }
 
@@ -55,7 +58,39 @@ impl Source {
         match self {
             Self::Memory(_) => 0,
             Self::File(file) => file.bytes_read.load(Ordering::Relaxed),
+            Self::Chain(parts) => parts.iter().map(|part| part.1.bytes_read()).sum(),
         }
+    }
+
+    pub fn chain(sources: impl Iterator<Item = Self>) -> Self {
+        let ends = sources.scan(0, |end, source| {
+            *end += source.len();
+            Some((*end, source))
+        });
+        Self::Chain(ends.collect())
+    }
+
+    /// Appends `len` bytes from `offset` on, which the source had when it was opened.
+    fn read(&self, offset: u64, len: u64, out: &mut Vec<u8>) -> Result<()> {
+        match self {
+            Self::Memory(bytes) => out.extend_from_slice(&bytes[offset as usize..][..len as usize]),
+            Self::File(file) => {
+                file.bytes_read.fetch_add(len, Ordering::Relaxed);
+                let mut handle = file.file.lock().unwrap_or_else(PoisonError::into_inner);
+                handle.seek(SeekFrom::Start(offset))?;
+                if (&mut *handle).take(len).read_to_end(out)? as u64 != len {
+                    return Err(Error::Changed);
+                }
+            }
+            Self::Chain(parts) => {
+                for (end, part) in &parts[parts.partition_point(|part| part.0 <= offset)..] {
+                    let start = end - part.len();
+                    let Some(wanted @ 1..) = (offset + len).min(*end).checked_sub(offset.max(start)) else { break };
+                    part.read(offset.saturating_sub(start), wanted, out)?;
+                }
+            }
+        }
+        Ok(())
     }
 }
 
@@ -76,27 +111,22 @@ impl Window {
     #[inline]
     pub fn at(&mut self, offset: u64, least: usize) -> Result<&[u8]> {
         let offset = offset.min(self.source.len());
-        let file = match &self.source {
-            Source::Memory(bytes) => return Ok(&bytes[offset as usize..]),
-            Source::File(file) => file,
-        };
+        if let Source::Memory(bytes) = &self.source {
+            return Ok(&bytes[offset as usize..]);
+        }
+        let len = self.source.len();
         if !(self.start..=self.start + self.bytes.len() as u64).contains(&offset) {
             self.bytes.clear();
             (self.start, self.read_ahead) = (offset, FIRST_READ_LEN);
         }
         let end = self.start + self.bytes.len() as u64;
-        if end < file.len.min(offset + least as u64) {
+        if end < len.min(offset + least as u64) {
             self.bytes.drain(..(offset - self.start) as usize);
-            let more = (file.len - end).min((least - self.bytes.len()).max(self.read_ahead) as u64);
+            let more = (len - end).min((least - self.bytes.len()).max(self.read_ahead) as u64);
             (self.start, self.read_ahead) = (offset, MAX_READ_AHEAD.min(2 * self.read_ahead));
             self.bytes.reserve(more as usize);
-            file.bytes_read.fetch_add(more, Ordering::Relaxed);
-            let mut handle = file.file.lock().unwrap_or_else(PoisonError::into_inner);
-            handle.seek(SeekFrom::Start(end))?;
-            if (&mut *handle).take(more).read_to_end(&mut self.bytes)? as u64 != more {
-                return Err(Error::Changed);
-            }
-        }
+            self.source.read(end, more, &mut self.bytes)?;
+}
         Ok(&self.bytes[(offset - self.start) as usize..])
     }
 }

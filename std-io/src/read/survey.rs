@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::ops::{ControlFlow, Range};
 
 use siltlog_core::content::{Block, Content, Header, StreamSchema};
+use siltlog_core::frame::Key;
 use siltlog_core::scanner::Gap;
 
 use super::source::Source;
 use super::walk::{Item, Place, Walk};
-use super::{Health, Incident, MissingRows};
+use super::{Health, Incident, Intact, RowRange};
 use crate::{Error, Result};
 
 /// What a log's header says.
@@ -24,6 +25,11 @@ pub struct LogInfo {
 }
 
 impl LogInfo {
+    pub(crate) fn of(header: &Header) -> Self {
+        let metadata = header.metadata().map(|(key, value)| (key.into(), value.into())).collect();
+        Self { device: header.identity.device.into(), generation: header.identity.generation, metadata }
+    }
+
     /// The device's name or, if that is not printable, its bytes in hex.
     pub fn device_name(&self) -> String {
         let name =
@@ -49,10 +55,10 @@ pub struct SessionInfo {
     pub surviving_clocks: Vec<String>,
 }
 
-/// A log within the file, and a schema's number in it.
-pub type SchemaId = (usize, u32);
+/// A session, and a schema's number in it.
+pub type SchemaId = (Session, u32);
 
-/// A schema of one log and its blocks, which may come before any intact copy of it.
+/// A schema of one session and its blocks, which may come before any intact copy of it.
 #[derive(Debug, Default)]
 pub struct Tally {
     /// The stream's name, and the schema's bytes.
@@ -60,9 +66,8 @@ pub struct Tally {
     pub rows: u64,
     pub blocks: u64,
     pub bytes: u64,
-    boot: u32,
     next_row: u64,
-    missing: Vec<(u32, Range<u64>)>,
+ missing: Vec<Range<u64>>,
 }
 
 #[derive(Debug, Default)]
@@ -71,62 +76,75 @@ pub struct Survey {
     pub sessions: BTreeMap<Session, SessionInfo>,
     pub schemas: BTreeMap<SchemaId, Tally>,
     pub health: Health,
+    /// The first frame and the last.
+    pub ends: Option<[Place; 2]>,
+    /// The intact stretches, with the rows of each schema; and whether the last may grow.
+    stretches: Vec<(Range<u64>, BTreeMap<SchemaId, Range<u64>>)>,
+    stretch_is_open: bool,
 }
 
 impl Survey {
-    pub fn of(source: &Source, thorough: bool) -> Result<Self> {
+    pub fn of(source: &Source, key: Option<Key>, thorough: bool) -> Result<Self> {
         let mut survey = Self::default();
-        Walk::new(source, thorough).run(|item| {
+        Walk::new(source, key, thorough).run(|item| {
             match item {
                 Item::Gap(Gap::Padding, _) => {}
-                Item::Gap(gap, bytes) => survey.health.incidents.push(Incident { gap, bytes }),
+                Item::Gap(gap, bytes) => { survey.stretch_is_open = false; survey.health.incidents.push(Incident { gap, bytes }); }
                 Item::Frame(place, content) => survey.add(&place, content)?,
             }
             Ok(ControlFlow::Continue(()))
         })?;
-        if survey.sessions.is_empty() {
-            return Err(Error::NotALog { len: source.len() });
+        if survey.sessions.is_empty() && key.is_none() {
+            return Err(if survey.health.incidents.is_empty() && source.len() > 0 { Error::Blank } else { Error::NotALog { len: source.len() } });
         }
-        for tally in survey.schemas.values_mut() {
-            let Some((stream, _)) = &tally.declared else {
-                survey.health.orphaned_rows += tally.rows;
-                continue;
-            };
-            let missing = tally.missing.drain(..).map(|(boot, rows)| MissingRows {
-                stream: stream.clone(),
-                boot,
-                rows,
-            });
-            survey.health.missing_rows.extend(missing);
-        }
+        let named = |(id, rows): (SchemaId, Range<u64>)| Some(RowRange { stream: survey.schemas[&id].declared.as_ref()?.0.clone(), boot: id.0.boot, rows });
+        let missing = survey.schemas.iter().flat_map(|(&id, tally)| tally.missing.iter().map(move |rows| (id, rows.clone())));
+        survey.health.missing_rows = missing.filter_map(named).collect();
+        survey.health.intact = survey.stretches.drain(..).map(|(bytes, rows)| Intact { bytes, rows: rows.into_iter().filter_map(named).collect() }).collect();
+        survey.health.orphaned_rows = survey.schemas.values().filter(|tally| tally.declared.is_none()).map(|tally| tally.rows).sum();
         Ok(survey)
     }
 
     fn add(&mut self, place: &Place, content: Content) -> Result<()> {
-        let session = Session { log: place.log, boot: place.head.boot };
+        let session = place.session();
         let is_new = self.sessions.last_key_value().is_none_or(|(last, _)| *last != session);
         if is_new {
             self.sessions.insert(session, SessionInfo::default());
         }
+        if !std::mem::replace(&mut self.stretch_is_open, true) || is_new {
+            self.stretches.push((place.bytes.clone(), BTreeMap::new()));
+        }
+        self.stretches.last_mut().expect("there is one now").0.end = place.bytes.end;
+        self.ends.get_or_insert_with(|| [place.clone(), place.clone()])[1] = place.clone();
         self.health.finished = matches!(content, Content::Tail);
-        let len = place.bytes.end - place.bytes.start;
+        
         match content {
             Content::Header(header) => self.add_header(session, header),
             Content::Schema(found) => {
                 self.tally(place, found.number).declare(found, place.bytes.start)?
             }
-            Content::Block(block) => self.tally(place, block.schema).add(session.boot, &block, len),
-            Content::Directory(paged) => {
-                self.tally(place, paged.block.schema).add(session.boot, &paged.block, len)
-            }
-            Content::Piece(piece) => self.tally(place, piece.schema).bytes += len,
+            Content::Block(block) => self.add_block(place, &block),
+Content::Directory(paged) => self.add_block(place, &paged.block),
+Content::Piece(piece) => self.tally(place, piece.schema).bytes += place.bytes.end - place.bytes.start,
             Content::Tail | Content::Unknown => {}
         }
         Ok(())
     }
 
     fn tally(&mut self, place: &Place, schema: u32) -> &mut Tally {
-        self.schemas.entry((place.log, schema)).or_default()
+        self.schemas.entry((place.session(), schema)).or_default()
+    }
+
+    fn add_block(&mut self, place: &Place, block: &Block) {
+        let (tally, rows) = (self.tally(place, block.schema), block.first_row..block.first_row + block.rows as u64);
+        if rows.start > tally.next_row {
+            tally.missing.push(tally.next_row..rows.start);
+        }
+        (tally.next_row, tally.rows, tally.blocks) = (rows.end, tally.rows + block.rows as u64, tally.blocks + 1);
+        tally.bytes += place.bytes.end - place.bytes.start;
+        if let Some((_, stretch)) = self.stretches.last_mut() {
+            stretch.entry((place.session(), block.schema)).or_insert(rows.clone()).end = rows.end;
+        }
     }
 
     fn add_header(&mut self, session: Session, header: Header) {
@@ -135,13 +153,8 @@ impl Survey {
             return;
         }
         info.surviving_clocks = header.surviving_clocks().map(Into::into).collect();
-        let metadata = header.metadata().map(|(key, value)| (key.into(), value.into())).collect();
-        let log = LogInfo {
-            device: header.identity.device.into(),
-            generation: header.identity.generation,
-            metadata,
-        };
-        if self.logs.last() != Some(&log) {
+        let log = LogInfo::of(&header);
+if self.logs.last() != Some(&log) {
             self.logs.push(log);
         }
     }
@@ -161,15 +174,4 @@ impl Tally {
         }
     }
 
-    fn add(&mut self, boot: u32, block: &Block, bytes: u64) {
-        if self.boot != boot {
-            (self.boot, self.next_row) = (boot, 0);
-        }
-        if block.first_row > self.next_row {
-            self.missing.push((boot, self.next_row..block.first_row));
-        }
-        self.next_row = block.first_row + block.rows as u64;
-        (self.rows, self.blocks, self.bytes) =
-            (self.rows + block.rows as u64, self.blocks + 1, self.bytes + bytes);
     }
-}

@@ -7,6 +7,7 @@ use siltlog_core::frame::{Frame, Head, Key, Kind, glance};
 use siltlog_core::scanner::{Event, Gap, Scanner, Step};
 
 use super::source::{Source, Window};
+use super::survey::Session;
 use crate::kernels::Host;
 use crate::{Error, Result};
 
@@ -21,6 +22,12 @@ pub struct Place {
     /// Which of the file's logs it is in, and that log's key.
     pub log: usize,
     pub key: Key,
+}
+
+impl Place {
+    pub fn session(&self) -> Session {
+        Session { log: self.log, boot: self.head.boot }
+    }
 }
 
 /// A stretch of a log, parsed. Of a piece, only what comes before its bytes can be relied on.
@@ -42,10 +49,11 @@ pub struct Walk {
 }
 
 impl Walk {
-    pub fn new(source: &Source, thorough: bool) -> Self {
+    /// `key` is that of the log, where something other than its header has given it.
+pub fn new(source: &Source, key: Option<Key>, thorough: bool) -> Self {
         Self {
             window: Window::new(source),
-            scanner: Scanner::new(),
+            scanner: key.map_or_else(Scanner::new, Scanner::for_key),
             host: Host::default(),
             thorough,
             logs: 0,

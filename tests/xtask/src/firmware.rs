@@ -73,6 +73,13 @@ impl Board {
 impl Firmware {
     /// Runs the program to its end with `folder` as its files, and returns what it said by defmt.
     pub fn run(&self, folder: &Path) -> Result<Vec<String>> {
+        let (ended, messages) = self.run_for(folder, TIME_LIMIT)?;
+        ensure!(ended, "the firmware hung on {}, after saying {messages:?}", self.board.name);
+        Ok(messages)
+    }
+
+    /// Like [`run`](Self::run), but kills QEMU after `limit`, and says whether the program ended first.
+    pub fn run_for(&self, folder: &Path, limit: Duration) -> Result<(bool, Vec<String>)> {
         let console = folder.join("console.defmt");
         let mut qemu = Command::new(QEMU)
             .args(["-machine", self.board.machine, "-icount", "shift=0"])
@@ -84,21 +91,20 @@ impl Firmware {
             .stdout(File::create(&console)?)
             .spawn()
             .with_context(|| format!("cannot run {QEMU}; `cargo xtask test` installs it"))?;
-        let status = qemu.wait_timeout(TIME_LIMIT)?;
+        let status = qemu.wait_timeout(limit)?;
         if status.is_none() {
             qemu.kill()?;
             qemu.wait()?;
         }
         let messages = self.decode(&fs::read(console)?)?;
         ensure!(
-            status.is_some_and(|status| status.success()),
-            "the firmware failed or hung on {}, after saying {messages:?}",
-            self.board.name
-        );
-        Ok(messages)
-    }
+            status.is_none_or(|status| status.success()),
+            "the firmware failed on {}, after saying {messages:?}",
+            self.board.name);
+Ok((status.is_some(), messages))
+}
 
-    fn decode(&self, console: &[u8]) -> Result<Vec<String>> {
+fn decode(&self, console: &[u8]) -> Result<Vec<String>> {
         let table =
             Table::parse(&fs::read(&self.path)?)?.context("the firmware has no defmt table")?;
         let mut decoder = table.new_stream_decoder();

@@ -99,9 +99,9 @@ fn test() -> Result<()> {
             "clippy --package siltlog-core --no-default-features --target {} {deny}",
             M0.target
         ),
-        format!("build --package siltlog-core --features defmt --target {RISCV_TARGET}"),
+        format!("build --package siltlog-core --features defmt,sdmmc --target {RISCV_TARGET}"),
         format!("build --package siltlog-core --features alloc --target {}", M0.target),
-        "doc --no-deps --package siltlog-core --package siltlog".to_owned(),
+        "doc --no-deps --package siltlog-core --package siltlog --features siltlog-core/sdmmc".to_owned(),
         // The suite also runs the firmware under QEMU, and holds it to its budgets.
         "test --locked --workspace".to_owned(),
     ];

@@ -1,0 +1,135 @@
+//! Feeding the scanner from a source, through a lent buffer.
+
+use super::ReadError;
+use crate::coding::Plain;
+use crate::frame::{Frame, Key};
+use crate::scanner::{Event, Gap, Scanner, Step};
+
+/// Bytes that can be read from their start more than once.
+pub trait Source {
+    /// Why reading failed.
+    type Error;
+
+    /// Reads the next bytes, and returns how many; none means the end.
+    fn read(&mut self, out: &mut [u8]) -> Result<usize, Self::Error>;
+
+    /// Goes back to the start.
+    fn rewind(&mut self) -> Result<(), Self::Error>;
+}
+
+/// A log in memory, or in flash that is mapped to memory.
+#[derive(Clone, Debug)]
+pub struct InMemory<'a> {
+    log: &'a [u8],
+    read: usize,
+}
+
+impl<'a> InMemory<'a> {
+    /// A source of these bytes.
+    pub fn new(log: &'a [u8]) -> Self {
+        Self { log, read: 0 }
+    }
+}
+
+impl Source for InMemory<'_> {
+    type Error = core::convert::Infallible;
+
+    fn read(&mut self, out: &mut [u8]) -> Result<usize, Self::Error> {
+        let len = crate::coding::cursor::copy(&self.log[self.read..], out);
+        self.read += len;
+        Ok(len)
+    }
+
+    fn rewind(&mut self) -> Result<(), Self::Error> {
+        self.read = 0;
+        Ok(())
+    }
+}
+
+/// What [`Frames::next`] found.
+pub enum Found {
+    Frame(Spot),
+    Damage { offset: u64, frames: u64 },
+    /// Something that may be a frame, and that the buffer cannot hold. It is passed over next.
+    Oversized { offset: u64, len: usize },
+}
+
+/// A frame that is in the buffer until the next call.
+#[derive(Clone, Copy)]
+pub struct Spot {
+    pub head: crate::frame::Head,
+    pub offset: u64,
+    pub len: usize,
+    pub starts_log: bool,
+}
+
+pub struct Frames<'a, S> {
+    pub source: S,
+    scanner: Scanner,
+    buffer: &'a mut [u8],
+    /// The offset of the buffer's first byte, and how many it holds.
+    start: u64,
+    filled: usize,
+    ended: bool,
+    /// The next scan is to give up on the frame that it is at.
+    oversized: bool,
+}
+
+impl<'a, S: Source> Frames<'a, S> {
+    pub fn new(source: S, scanner: Scanner, buffer: &'a mut [u8]) -> Self {
+        Self { source, scanner, buffer, start: 0, filled: 0, ended: false, oversized: false }
+    }
+
+    pub fn key(&self) -> Option<Key> {
+        self.scanner.key()
+    }
+
+    pub fn restart(&mut self, scanner: Scanner) -> Result<(), ReadError<S::Error>> {
+        (self.scanner, self.start, self.filled, self.ended, self.oversized) = (scanner, 0, 0, false, false);
+        self.source.rewind().map_err(ReadError::Source)
+    }
+
+    pub fn next(&mut self) -> Result<Option<Found>, ReadError<S::Error>> {
+        loop {
+            let mut input = &self.buffer[(self.scanner.offset() - self.start) as usize..self.filled];
+            if core::mem::take(&mut self.oversized) {
+                self.scanner.give_up(Plain, input);
+                input = &self.buffer[(self.scanner.offset() - self.start) as usize..self.filled];
+            }
+            let step = self.scanner.next(Plain, input, self.ended);
+            match step.map_err(|cause| ReadError::Frame { offset: self.scanner.offset(), cause })? {
+                Step::Event(Event::Frame { offset, frame, starts_log }) => return Ok(Some(Found::Frame(Spot { head: frame.head, offset, len: frame.len, starts_log }))),
+                Step::Event(Event::Gap(Gap::Damaged { frames }, bytes)) => return Ok(Some(Found::Damage { offset: bytes.start, frames })),
+                Step::Event(Event::Gap(..)) => {}
+                Step::End => return Ok(None),
+                Step::Identified => {
+                    let mut scanner = self.scanner.clone();
+                    scanner.rewind();
+                    self.restart(scanner)?;
+                }
+                Step::Need(len) => {
+                    let used = (self.scanner.offset() - self.start) as usize;
+                    self.buffer.copy_within(used..self.filled, 0);
+                    (self.start, self.filled) = (self.scanner.offset(), self.filled - used);
+                    if self.filled == self.buffer.len() {
+                        (self.oversized, self.ended) = (self.filled > 1, self.filled <= 1);
+                        return Ok(Some(Found::Oversized { offset: self.start, len }));
+                    }
+                    let read = self.source.read(&mut self.buffer[self.filled..]).map_err(ReadError::Source)?;
+                    (self.filled, self.ended) = (self.filled + read, read == 0);
+                }
+            }
+        }
+    }
+
+    /// The body of the frame that was found last. Ask for it once, as it is unescaped in place.
+    pub fn body(&mut self, spot: Spot) -> core::ops::Range<usize> {
+        let start = (spot.offset - self.start) as usize;
+        let body = Frame::unescape_in_place(&mut self.buffer[start..start + spot.len]);
+        start + body.start..start + body.end
+    }
+
+    pub fn buffer(&self) -> &[u8] {
+        self.buffer
+    }
+}

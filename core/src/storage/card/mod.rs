@@ -1,0 +1,240 @@
+//! A log in files on an SD card, through `embedded-sdmmc`.
+//!
+//! The files are created and filled before anything is logged. From then on, commits go to whole
+//! sectors of their own and nothing touches the FAT or the directory, not even a change of file.
+
+mod volume;
+
+use embedded_io::ErrorKind;
+use embedded_sdmmc::{Block, BlockDevice, TimeSource};
+use volume::{Volume, filler};
+
+use super::last_frame;
+use crate::coding::cursor::copy;
+use crate::content::Identity;
+use crate::frame::PADDING;
+use crate::reader::Source;
+use crate::writer::{Config, Extent};
+
+/// The most sectors in one write, and so the most that a cut can leave written out of order.
+const MAX_WRITE_SECTORS: usize = 64;
+/// A sector that fails to read this often in a row is taken to be torn.
+const READ_ATTEMPTS: usize = 3;
+
+/// The files of a log, in the root directory: `LOG0000.SLT`, `LOG0001.SLT` and so on.
+#[derive(Clone, Copy, Debug)]
+pub struct Files<'a> {
+    /// Up to four capitals or digits.
+    pub prefix: &'a str,
+    /// The length of each, a multiple of 512. Being a `u32`, it is below the 4 GiB that FAT allows.
+    pub len: u32,
+    /// How many there are, up to 10,000. More can be added at a later mount.
+    pub count: u32,
+}
+
+impl Files<'_> {
+    fn sectors(&self) -> u32 {
+        self.len / Block::LEN_U32
+    }
+}
+
+/// Why a card failed. After any of these, no committed row is lost and a write can be retried.
+#[derive(Debug, thiserror::Error)]
+pub enum CardError<E: core::error::Error + 'static> {
+    /// The card or its file system failed.
+    #[error("the card failed: {0}")]
+    Card(#[from] embedded_sdmmc::Error<E>),
+    /// Every file is full.
+    #[error("every file of the log is full")]
+    Full,
+    /// The files or the stage are not as their documents require.
+    #[error("a log needs 1 to 10,000 files of whole sectors, a prefix of up to 4 letters, and a stage of at least one sector")]
+    Layout,
+    /// A file of one of the names exists, with another length.
+    #[error("the card has a file of that name with another length")]
+    OtherFiles,
+}
+
+impl<E: core::error::Error> embedded_io::Error for CardError<E> {
+    fn kind(&self) -> ErrorKind {
+        if matches!(self, Self::Full) { ErrorKind::OutOfMemory } else { ErrorKind::Other }
+    }
+}
+
+#[cfg(all(feature = "defmt", target_os = "none"))]
+impl<E: core::error::Error> defmt::Format for CardError<E> {
+    fn format(&self, out: defmt::Formatter) {
+        defmt::Display2Format(self).format(out);
+    }
+}
+
+/// A card that is mounted. Give it to the writer as its medium.
+pub struct Card<'a, D: BlockDevice, T: TimeSource> {
+    volume: Volume<'a, D, T>,
+    /// The first sector that the log has not reached.
+    end: u32,
+    stage: &'a mut [Block],
+    staged: usize,
+}
+
+impl<'a, D: BlockDevice, T: TimeSource> Card<'a, D, T> {
+    /// Mounts the first partition, creates the files that are missing, and returns the card with
+    /// the configuration that goes on with its log, in the next boot. After a log of another
+    /// identity, a new one starts in the next file.
+    ///
+    /// Bytes gather in `stage`, and go to the device straight from there, up to 64 sectors a write.
+    /// `scratch` is needed only during the call: lend it the buffer that the writer is about to get.
+    pub fn mount<'i>(device: D, time: T, files: Files<'a>, identity: Identity<'i>, stage: &'a mut [Block], scratch: &mut [u8]) -> Result<(Self, Config<'i>), CardError<D::Error>> {
+        let sound = files.len > 0 && files.len.is_multiple_of(Block::LEN_U32) && (1..=10_000).contains(&files.count) && files.prefix.len() <= 4;
+        if !sound || stage.is_empty() || files.count.checked_mul(files.sectors()).is_none() {
+            return Err(CardError::Layout);
+        }
+        let stage_len = stage.len().min(MAX_WRITE_SECTORS);
+        let mut card = Self { volume: Volume::prepare(device, time, files)?, end: 0, stage: &mut stage[..stage_len], staged: 0 };
+        card.end = card.find_end()?;
+
+        let (mut config, mut back) = (Config::new(identity), 1);
+        loop {
+            let start = card.end.saturating_sub(back);
+            if let (Some(spot), _) = last_frame(CardSource::new(&mut card.volume, start, card.end), identity.key(), scratch)? {
+                (config.boot, config.position) = (spot.head.boot.saturating_add(1), spot.head.position.saturating_add(1));
+                break;
+            }
+            if start == 0 || back > files.sectors() {
+                card.skip_to_next_file()?;
+                break;
+            }
+            back *= 2;
+        }
+        config.alignment = Block::LEN;
+        config.extent = Extent::Files { len: files.len, used: card.end % files.sectors() * Block::LEN_U32 };
+        Ok((card, config))
+    }
+
+    /// The log as it stands on the card, for a [`Reader`](crate::Reader).
+    pub fn source(&mut self) -> CardSource<'_, 'a, D, T> {
+        CardSource::new(&mut self.volume, 0, self.end)
+    }
+
+    /// The bytes that the files can still take.
+    pub fn room(&self) -> u64 {
+        u64::from(self.sectors() - self.end) * Block::LEN as u64 - self.staged as u64
+    }
+
+    /// Gives the device and the clock back. What has not been flushed is dropped.
+    pub fn into_parts(self) -> (D, T) {
+        self.volume.into_parts()
+    }
+
+    fn sectors(&self) -> u32 {
+        self.volume.files.count * self.volume.files.sectors()
+    }
+
+    fn is_used(&mut self, sector: u32) -> Result<bool, CardError<D::Error>> {
+        Ok(read_or_torn(&mut self.volume, sector)?.contents != filler(sector).contents)
+    }
+
+    /// One past the last sector that is used. A cut write may have left unused ones before it.
+    fn find_end(&mut self) -> Result<u32, CardError<D::Error>> {
+        let (mut low, total) = (0, self.sectors());
+        'search: loop {
+            let mut high = total;
+            while low < high {
+                let middle = low.midpoint(high);
+                if self.is_used(middle)? { low = middle + 1 } else { high = middle }
+            }
+            for sector in low..total.min(low.saturating_add(MAX_WRITE_SECTORS as u32)) {
+                if self.is_used(sector)? {
+                    low = sector + 1;
+                    continue 'search;
+                }
+            }
+            return Ok(low);
+        }
+    }
+
+    /// Pads out the file, so that the used sectors stay together.
+    fn skip_to_next_file(&mut self) -> Result<(), CardError<D::Error>> {
+        self.stage.iter_mut().for_each(|block| block.contents.fill(PADDING));
+        while let left @ 1.. = self.end.next_multiple_of(self.volume.files.sectors()) - self.end {
+            self.staged = self.stage.len().min(left as usize) * Block::LEN;
+            self.write_stage()?;
+        }
+        Ok(())
+    }
+
+    fn write_stage(&mut self) -> Result<(), CardError<D::Error>> {
+        let blocks = &self.stage[..self.staged / Block::LEN];
+        self.volume.write(self.end, blocks)?;
+        (self.end, self.staged) = (self.end + blocks.len() as u32, 0);
+        Ok(())
+    }
+}
+
+/// A sector, or padding if it cannot be read although the card works.
+fn read_or_torn<D: BlockDevice, T: TimeSource>(volume: &mut Volume<D, T>, sector: u32) -> Result<Block, CardError<D::Error>> {
+    match (0..READ_ATTEMPTS).find_map(|_| volume.read(sector).ok()) {
+        Some(block) => Ok(block),
+        None => volume.locate(sector).and_then(|_| volume.check_alive()).map(|()| Block::new()),
+    }
+}
+
+impl<D: BlockDevice, T: TimeSource> embedded_io::ErrorType for Card<'_, D, T> {
+    type Error = CardError<D::Error>;
+}
+
+impl<D: BlockDevice, T: TimeSource> embedded_io::Write for Card<'_, D, T> {
+    fn write(&mut self, bytes: &[u8]) -> Result<usize, Self::Error> {
+        if self.staged == self.stage.len() * Block::LEN {
+            self.write_stage()?;
+        }
+        if self.room() == 0 && !bytes.is_empty() {
+            self.write_stage()?;
+            return Err(CardError::Full);
+        }
+        let taken = copy(bytes, &mut self.stage[self.staged / Block::LEN].contents[self.staged % Block::LEN..]);
+        self.staged += taken;
+        Ok(taken)
+    }
+
+    /// Pads to a sector, so call it only between frames, as a commit does.
+    fn flush(&mut self) -> Result<(), Self::Error> {
+        if let used @ 1.. = self.staged % Block::LEN {
+            self.stage[self.staged / Block::LEN].contents[used..].fill(PADDING);
+            self.staged += Block::LEN - used;
+        }
+        self.write_stage()
+    }
+}
+
+/// The bytes of a card's log, through all of its files.
+pub struct CardSource<'c, 'a, D: BlockDevice, T: TimeSource> {
+    volume: &'c mut Volume<'a, D, T>,
+    sectors: core::ops::Range<u32>,
+    read: u64,
+}
+
+impl<'c, 'a, D: BlockDevice, T: TimeSource> CardSource<'c, 'a, D, T> {
+    fn new(volume: &'c mut Volume<'a, D, T>, start: u32, end: u32) -> Self {
+        Self { volume, sectors: start..end, read: 0 }
+    }
+}
+
+impl<D: BlockDevice, T: TimeSource> Source for CardSource<'_, '_, D, T> {
+    type Error = CardError<D::Error>;
+
+    fn read(&mut self, out: &mut [u8]) -> Result<usize, Self::Error> {
+        let sector = self.sectors.start + (self.read / Block::LEN as u64) as u32;
+        if sector == self.sectors.end {
+            return Ok(0);
+        }
+        let len = copy(&read_or_torn(self.volume, sector)?.contents[self.read as usize % Block::LEN..], out);
+        self.read += len as u64;
+        Ok(len)
+    }
+
+    fn rewind(&mut self) -> Result<(), Self::Error> {
+        self.read = 0;
+        Ok(())
+    }
+}

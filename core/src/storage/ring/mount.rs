@@ -1,0 +1,48 @@
+//! Finding where a ring's log ends, after a reset at any moment.
+
+use embedded_storage::nor_flash::NorFlash;
+
+use super::RingError;
+use super::sectors::Sectors;
+use super::source::RingSource;
+use crate::content::SectorMark;
+use crate::frame::Head;
+use crate::storage::last_frame;
+
+/// The search steps over fewer than this many sectors in a row that have lost their marks.
+const LOOK_AHEAD: u32 = 4;
+
+/// The mark of the newest sector. Sequences rise by one from sector to sector up to there.
+pub fn newest<F: NorFlash>(sectors: &mut Sectors<F>) -> Result<Option<SectorMark>, RingError<F::Error>> {
+    let count = sectors.count;
+    let Some((start, mut newest)) = (0..count).find_map(|index| Some((index, sectors.mark_at(index)?))) else {
+        return sectors.check_alive().map(|()| None).map_err(RingError::Flash);
+    };
+    let geometry = (count, start, F::ERASE_SIZE as u32, Sectors::<F>::PAYLOAD_START as u32);
+    if (newest.sectors, newest.sequence % newest.sectors, newest.sector_len, newest.payload_start) != geometry {
+        return Err(RingError::OtherRing);
+    }
+    let lap = newest.sequence - start;
+    let (mut low, mut high) = (start, count);
+    while low + 1 < high {
+        let middle = low.midpoint(high);
+        match (middle..count.min(middle + LOOK_AHEAD)).find_map(|index| sectors.mark(lap.checked_add(index)?)) {
+            Some(mark) => (low, newest) = (mark.sequence - lap, mark),
+            None => high = middle,
+        }
+    }
+    Ok(Some(newest))
+}
+
+/// The log's last intact frame, and whether it ends in the newest sector.
+pub fn last_head<F: NorFlash>(sectors: &mut Sectors<F>, newest: &SectorMark, len: usize, scratch: &mut [u8]) -> Option<(Head, bool)> {
+    let mut back = 0;
+    loop {
+        let start = newest.sequence.saturating_sub(back).max(newest.oldest());
+        let Ok((last, source)) = last_frame(RingSource::new(sectors, start, Some((newest.sequence, len))), newest.key, scratch);
+        if last.is_some() || start == newest.oldest() {
+            return last.map(|spot| (spot.head, spot.offset + spot.len as u64 > source.passed));
+        }
+        back = back.saturating_mul(2).max(1);
+    }
+}

@@ -1,0 +1,18 @@
+//! Runs the black box on the flash in `flash.bin`, which `silt` reads as it is.
+#![cfg_attr(target_os = "none", no_std, no_main)]
+
+#[cfg(target_os = "none")]
+#[cortex_m_rt::entry]
+fn main() -> ! {
+    use firmware_example::board::{HostFlash, exit};
+
+    match HostFlash::open(c"flash.bin") {
+        Ok(flash) => exit(firmware_example::blackbox::run(flash, |readings| defmt::info!("committed {}", readings))),
+        Err(error) => exit(Err(error)),
+    }
+}
+
+#[cfg(not(target_os = "none"))]
+fn main() -> Result<(), &'static str> {
+    Err("this program needs a board's flash: build it for a Cortex-M, and run it under QEMU")
+}
