@@ -142,8 +142,9 @@ impl Scanner {
                 }
                 Err(_) => None,
             };
-            let len = self.skip(skip.map_or_else(|| Self::invalid(kernels, input), |len| (len, Gap::Stale)));
-input = &input[len..];
+            let len = self
+                .skip(skip.map_or_else(|| Self::invalid(kernels, input), |len| (len, Gap::Stale)));
+            input = &input[len..];
         }
     }
 
@@ -230,7 +231,7 @@ input = &input[len..];
     /// Yields the gap before `frame` if there is one, and the frame itself on the next call.
     fn accept<'a>(&mut self, frame: Frame<'a>, log: Log) -> Event<'a> {
         let first = if frame.head.kind == Kind::SEQUEL { frame.head.position } else { 0 };
-let expected = log.last.map_or(first, |(_, position)| position.saturating_add(1));
+        let expected = log.last.map_or(first, |(_, position)| position.saturating_add(1));
         if !self.reported
             && let Some(gap) = self.gap(frame.head.position.saturating_sub(expected))
         {

@@ -23,10 +23,15 @@ pub fn reading(n: u32) -> Reading {
 }
 
 /// Records for a while, and tells `committed` how many readings there have been after each commit.
-pub fn run<F: NorFlash>(flash: F, mut committed: impl FnMut(u32)) -> Result<(), IoError<RingError<F::Error>>> {
+pub fn run<F: NorFlash>(
+    flash: F,
+    mut committed: impl FnMut(u32),
+) -> Result<(), IoError<RingError<F::Error>>> {
     let mut buffer = [0; 2048];
-    let (range, identity) = (0..flash.capacity() as u32, Identity { device: b"blackbox-3", generation: 1 });
-    let (mut ring, config) = Ring::mount(flash, range, WhenFull::Overwrite, identity, &mut buffer).map_err(IoError::Medium)?;
+    let (range, identity) =
+        (0..flash.capacity() as u32, Identity { device: b"blackbox-3", generation: 1 });
+    let (mut ring, config) = Ring::mount(flash, range, WhenFull::Overwrite, identity, &mut buffer)
+        .map_err(IoError::Medium)?;
     let first = last_reading(&mut ring, &mut buffer).map_or(0, |last| last.n + 1);
 
     let mut log = Writer::new(&mut buffer, config)?;
@@ -44,10 +49,12 @@ pub fn run<F: NorFlash>(flash: F, mut committed: impl FnMut(u32)) -> Result<(), 
 }
 
 fn last_reading(ring: &mut Ring<impl NorFlash>, buffer: &mut [u8]) -> Option<Reading> {
-    let (mut reader, mut last) = (Reader::new(ring.source(), "readings", Reading::SCHEMA, buffer).ok()?, None);
+    let (mut reader, mut last) =
+        (Reader::new(ring.source(), "readings", Reading::SCHEMA, buffer).ok()?, None);
     // An error here is the overwritten start, or damage; either way, reading goes on after it.
     while let Some(block) = reader.next_block().transpose() {
-        let rows = block.ok().and_then(|block| Rows::<Reading, { Reading::COLUMNS }>::new(&block).ok());
+        let rows =
+            block.ok().and_then(|block| Rows::<Reading, { Reading::COLUMNS }>::new(&block).ok());
         last = rows.and_then(|rows| rows.flatten().last()).or(last);
     }
     last

@@ -53,7 +53,9 @@ impl HostFlash {
 
     /// Opens the flash.
     pub fn open(name: &CStr) -> Result<Self, NorFlashErrorKind> {
-        if let Ok(file) = OpenOptions::new().read(true).write(true).open(name) && file.metadata().is_ok_and(|metadata| metadata.len() == Self::LEN.into()) {
+        if let Ok(file) = OpenOptions::new().read(true).write(true).open(name)
+            && file.metadata().is_ok_and(|metadata| metadata.len() == Self::LEN.into())
+        {
             return Ok(Self(file));
         }
         let file = OpenOptions::new().read(true).write(true).create(true).truncate(true).open(name);
@@ -74,7 +76,9 @@ impl ReadNorFlash for HostFlash {
     const READ_SIZE: usize = 1;
 
     fn read(&mut self, offset: u32, bytes: &mut [u8]) -> Result<(), NorFlashErrorKind> {
-        self.at(offset).and_then(|file| file.read_exact(bytes)).map_err(|_| NorFlashErrorKind::Other)
+        self.at(offset)
+            .and_then(|file| file.read_exact(bytes))
+            .map_err(|_| NorFlashErrorKind::Other)
     }
 
     fn capacity(&self) -> usize {
@@ -88,12 +92,17 @@ impl NorFlash for HostFlash {
     const ERASE_SIZE: usize = 4096;
 
     fn erase(&mut self, from: u32, to: u32) -> Result<(), NorFlashErrorKind> {
-        (from..to).step_by(64).try_for_each(|offset| self.at(offset)?.write_all(&[0xff; 64])).map_err(|_| NorFlashErrorKind::Other)
+        (from..to)
+            .step_by(64)
+            .try_for_each(|offset| self.at(offset)?.write_all(&[0xff; 64]))
+            .map_err(|_| NorFlashErrorKind::Other)
     }
 
     fn write(&mut self, offset: u32, bytes: &[u8]) -> Result<(), NorFlashErrorKind> {
         nor_flash::check_write(self, offset, bytes.len())?;
-        let written = self.at(offset).and_then(|file| bytes.chunks(Self::WRITE_SIZE).try_for_each(|word| file.write_all(word)));
+        let written = self.at(offset).and_then(|file| {
+            bytes.chunks(Self::WRITE_SIZE).try_for_each(|word| file.write_all(word))
+        });
         written.map_err(|_| NorFlashErrorKind::Other)
     }
 }

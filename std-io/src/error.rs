@@ -37,9 +37,7 @@ pub enum Error {
     Frame { offset: u64, cause: ContentError },
     #[error("at byte {offset}: the log requires the feature {name:?}, which needs a newer siltlog")]
     Feature { offset: u64, name: String },
-    #[error(
-        "at byte {offset}: schema {number} differs from its earlier copy"
-    )]
+    #[error("at byte {offset}: schema {number} differs from its earlier copy")]
     SchemaClash { offset: u64, number: u32 },
     #[error("at byte {offset}: column {column:?} cannot be decoded: {cause}")]
     Column { offset: u64, column: String, cause: ContentError },
@@ -69,6 +67,8 @@ pub enum Error {
     NoSuchColumn { name: String, available: Vec<String> },
     #[error("field {field:?} is {stored} in the log, and cannot be read as {wanted}")]
     FieldMismatch { field: String, stored: String, wanted: String },
+    #[error("the batch does not fit the stream: {0}")]
+    BatchMismatch(String),
     #[error("field {field:?} has the Arrow type {data_type}, which a log cannot hold")]
     UnsupportedType { field: String, data_type: DataType },
     #[error("field {field:?} has the invalid {key} {value:?}")]

@@ -29,10 +29,19 @@ impl SyncedFile {
             Ok(()) => {}
         }
         // The file's name has to survive a power cut too.
-        if cfg!(unix) && let Some(folder) = std::path::absolute(path)?.parent() {
+        if cfg!(unix)
+            && let Some(folder) = std::path::absolute(path)?.parent()
+        {
             File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed)?;
         }
         Ok(Self { file, sync_failed: false })
+    }
+}
+
+impl Drop for SyncedFile {
+    /// Closing is not enough while a process that another thread is starting shares the file.
+    fn drop(&mut self) {
+        let _ = self.file.unlock();
     }
 }
 
@@ -43,7 +52,9 @@ impl io::Write for SyncedFile {
 
     fn flush(&mut self) -> io::Result<()> {
         if self.sync_failed {
-            return Err(io::Error::other("an earlier sync of the file failed; open it again to go on"));
+            return Err(io::Error::other(
+                "an earlier sync of the file failed; open it again to go on",
+            ));
         }
         self.file.sync_data().inspect_err(|_| self.sync_failed = true)
     }

@@ -38,15 +38,15 @@ mod tree;
 mod write;
 
 pub use error::{Conflict, Cure, Error, Result};
+pub use file::SyncedFile;
 pub use read::{
-    BOOT, Batches, BlobReader, Health, Incident, Intact, LogInfo, RowRange, ROW, Reader, Rows, Scan,
-    StreamInfo, UTC,
+    BOOT, Batches, BlobReader, Health, Incident, Intact, LogInfo, ROW, Reader, RowRange, Rows,
+    Scan, StreamInfo, UTC,
 };
+pub use recover::{Recovered, Salvage};
 pub use siltlog_core as core;
 pub use siltlog_core::record::{Blob, Dynamic, KeyValue, Record, Value};
 pub use siltlog_core::{Config, Identity, Stream};
 pub use siltlog_derive::HostRecord as Record;
 pub use tree::Tree;
-pub use file::SyncedFile;
-pub use recover::{Recovered, Salvage};
-pub use write::{ WriteOptions, Writer, unique_generation};
+pub use write::{WriteOptions, Writer, unique_generation};

@@ -41,7 +41,10 @@ impl Salvage {
     /// Searches all of a file, which is only read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::search(Source::open(path).map_err(|cause| Error::Open { path: path.into(), cause })?, false)
+        Self::search(
+            Source::open(path).map_err(|cause| Error::Open { path: path.into(), cause })?,
+            false,
+        )
     }
 
     /// Searches bytes that are in memory.
@@ -54,13 +57,21 @@ impl Salvage {
         let mut keys = HashSet::new();
         each_frame(&source, |offset, frame, key, input| {
             has_marks |= frame.head.kind == Kind::SECTOR && SectorMark::parse(input).is_some();
-            if key == Key::HEADER && frame.head.kind.is_header() && let Content::Header(header) = walk::content(Host::default(), frame, offset, &mut scratch)? && keys.insert(header.identity.key()) {
+            if key == Key::HEADER
+                && frame.head.kind.is_header()
+                && let Content::Header(header) =
+                    walk::content(Host::default(), frame, offset, &mut scratch)?
+                && keys.insert(header.identity.key())
+            {
                 let (info, key) = (LogInfo::of(&header), header.identity.key());
                 logs.push((info, key, body(frame)));
             }
             Ok(())
         })?;
-        if has_marks && !is_ring && let Some((log, _)) = dump::unwind(Window::new(&source).at(0, source.len() as usize)?) {
+        if has_marks
+            && !is_ring
+            && let Some((log, _)) = dump::unwind(Window::new(&source).at(0, source.len() as usize)?)
+        {
             return Self::search(Source::Memory(log.into()), true);
         }
         if logs.is_empty() {
@@ -70,7 +81,11 @@ impl Salvage {
         let mut runs = HashMap::<Key, Vec<Run>>::new();
         each_frame(&source, |offset, frame, mut key, _| {
             let Head { kind, position, boot } = frame.head;
-            if key == Key::HEADER && kind.is_header() && let Content::Header(header) = walk::content(Host::default(), frame, offset, &mut scratch)? {
+            if key == Key::HEADER
+                && kind.is_header()
+                && let Content::Header(header) =
+                    walk::content(Host::default(), frame, offset, &mut scratch)?
+            {
                 key = header.identity.key();
             }
             if keys.contains(&key) {
@@ -78,7 +93,10 @@ impl Salvage {
                 if runs.last().is_none_or(|run| position == 0 && run.contains_key(&(boot, 0))) {
                     runs.push(Run::new());
                 }
-                runs.last_mut().expect("there is one now").entry((boot, position)).or_insert(offset..offset + frame.len as u64);
+                runs.last_mut()
+                    .expect("there is one now")
+                    .entry((boot, position))
+                    .or_insert(offset..offset + frame.len as u64);
             }
             Ok(())
         })?;
@@ -94,7 +112,13 @@ impl Salvage {
     /// numbers are kept.
     pub fn write(&self, log: usize, out: impl Write) -> Result<Recovered> {
         let (_, key, header) = &self.logs[log];
-        let mut copier = Copier { window: Window::new(&self.source), key: *key, out, position: 0, recovered: Recovered::default() };
+        let mut copier = Copier {
+            window: Window::new(&self.source),
+            key: *key,
+            out,
+            position: 0,
+            recovered: Recovered::default(),
+        };
         for run in self.runs.get(key).into_iter().flatten() {
             copier.copy(run, header, self.is_ring)?;
         }
@@ -104,12 +128,17 @@ impl Salvage {
 }
 
 /// Visits everything that is shaped like a frame, with the key that it would verify under.
-fn each_frame(source: &Source, mut visit: impl FnMut(u64, &Frame, Key, &[u8]) -> Result<()>) -> Result<()> {
+fn each_frame(
+    source: &Source,
+    mut visit: impl FnMut(u64, &Frame, Key, &[u8]) -> Result<()>,
+) -> Result<()> {
     let (mut window, host, mut offset, mut least) = (Window::new(source), Host::default(), 0, 2);
     while offset < source.len() {
         let input = window.at(offset, std::mem::replace(&mut least, 2))?;
         match Frame::with_key(host, input) {
-            Err(FrameError::Incomplete { needed }) if offset + (input.len() as u64) < source.len() => {
+            Err(FrameError::Incomplete { needed })
+                if offset + (input.len() as u64) < source.len() =>
+            {
                 least = needed.min(2 * input.len());
                 continue;
             }
@@ -122,10 +151,15 @@ fn each_frame(source: &Source, mut visit: impl FnMut(u64, &Frame, Key, &[u8]) ->
 }
 
 fn body(frame: &Frame) -> Vec<u8> {
-    frame.body_with(Host::default(), &mut vec![0; frame.scratch_len()]).expect("the scratch was sized").into()
+    frame
+        .body_with(Host::default(), &mut vec![0; frame.scratch_len()])
+        .expect("the scratch was sized")
+        .into()
 }
 
-fn key_of(kind: Kind, log: Key) -> Key { if kind.is_header() { Key::HEADER } else { log } }
+fn key_of(kind: Kind, log: Key) -> Key {
+    if kind.is_header() { Key::HEADER } else { log }
+}
 
 struct Copier<W> {
     window: Window,
@@ -139,14 +173,22 @@ impl<W: Write> Copier<W> {
     fn read(&mut self, bytes: &Range<u64>) -> Result<(Head, Vec<u8>)> {
         let input = self.window.at(bytes.start, (bytes.end - bytes.start) as usize)?;
         let (frame, key) = Frame::with_key(Host::default(), input).map_err(|_| Error::Changed)?;
-        if key == key_of(frame.head.kind, self.key) { Ok((frame.head, body(&frame))) } else { Err(Error::Changed) }
+        if key == key_of(frame.head.kind, self.key) {
+            Ok((frame.head, body(&frame)))
+        } else {
+            Err(Error::Changed)
+        }
     }
-
-    
 
     fn put(&mut self, kind: Kind, boot: u32, body: &[u8]) -> Result<()> {
         let mut bytes = vec![0; frame::max_encoded_len(body.len())];
-        let len = frame::encode(Host::default(), key_of(kind, self.key), Head { kind, position: self.position, boot }, body, &mut bytes);
+        let len = frame::encode(
+            Host::default(),
+            key_of(kind, self.key),
+            Head { kind, position: self.position, boot },
+            body,
+            &mut bytes,
+        );
         self.position += 1;
         Ok(self.out.write_all(&bytes[..len.expect("the frame was within the limits before")])?)
     }
@@ -174,11 +216,17 @@ impl<W: Write> Copier<W> {
                 self.put(Kind::HEADER, boot, header)?;
             }
 
-            let content = Content::parse(kind, &body).map_err(|cause| Error::Frame { offset: bytes.start, cause })?;
+            let content = Content::parse(kind, &body)
+                .map_err(|cause| Error::Frame { offset: bytes.start, cause })?;
             let (block, whole) = match content {
                 Content::Tail => continue,
                 Content::Block(block) => (Some(block), true),
-                Content::Directory(paged) => (Some(paged.block), paged.chunks().fold(true, |whole, (value, len)| pages.remove(&(boot, value)) == Some(len) && whole)),
+                Content::Directory(paged) => (
+                    Some(paged.block),
+                    paged.chunks().fold(true, |whole, (value, len)| {
+                        pages.remove(&(boot, value)) == Some(len) && whole
+                    }),
+                ),
                 Content::Piece(page @ Piece { value, .. }) if kind == Kind::PAGE => {
                     *pages.entry((boot, value)).or_default() += page.decoded_len();
                     (None, true)
@@ -191,7 +239,8 @@ impl<W: Write> Copier<W> {
                 self.recovered.rows += rows;
             } else {
                 // A ring leaves its oldest blocks without schemas as a matter of course.
-                self.recovered.lost_rows += if is_ring && self.recovered.rows == 0 { 0 } else { rows };
+                self.recovered.lost_rows +=
+                    if is_ring && self.recovered.rows == 0 { 0 } else { rows };
             }
         }
         self.put(Kind::TAIL, last_boot, &[])

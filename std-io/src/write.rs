@@ -86,13 +86,21 @@ impl Writer {
         let log = match Reader::open(path) {
             Err(Error::Blank) => return Self::new(file, options),
             // At most the start of a header.
-            Err(Error::NotALog { len: 0..MAX_TORN_HEADER_LEN }) if std::fs::read(path)?.iter().zip(MARKER).all(|(&byte, marker)| byte == marker) => return Self::new(file, options),
+            Err(Error::NotALog { len: 0..MAX_TORN_HEADER_LEN })
+                if std::fs::read(path)?
+                    .iter()
+                    .zip(MARKER)
+                    .all(|(&byte, marker)| byte == marker) =>
+            {
+                return Self::new(file, options);
+            }
             opened => opened?,
         };
         let (header, last) = log.end().ok_or(Error::NotAppendable)?;
         let config = &mut options.config;
         config.identity = Identity { device: &header.device, generation: header.generation };
-        (config.boot, config.position) = (config.boot.max(last.boot.saturating_add(1)), last.position.saturating_add(1));
+        (config.boot, config.position) =
+            (config.boot.max(last.boot.saturating_add(1)), last.position.saturating_add(1));
         Self::new(file, options)
     }
 }
@@ -153,10 +161,12 @@ impl<W: io::Write, M: Memory> Writer<W, M> {
         Ok(self.log.write(stream, row, &mut self.medium)?)
     }
 
-    /// Adds the rows of a batch, whose columns must be the stream's, in order. An error can leave
-    /// the batch's first rows in the log.
+    /// Adds the rows of a batch, whose columns must have the stream's names, in order. An error can
+    /// leave the batch's first rows in the log.
     pub fn push_batch(&mut self, stream: Stream<Dynamic>, batch: &RecordBatch) -> Result<()> {
-        BatchRows::new(batch)?.iter().try_for_each(|row| self.push(stream, &row))
+        let mut rows = BatchRows::new(batch)?;
+        rows.conform(&Tree::of(self.log.split().0.schema(stream)?))?;
+        rows.iter().try_for_each(|row| self.push(stream, &row))
     }
 
     /// Writes all of `content` as a value for the [`Blob`] field of this name, a piece at a time.

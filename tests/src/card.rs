@@ -40,11 +40,18 @@ impl SdCard {
         let mut image = vec![0; mebibytes << 20];
         let sectors = (image.len() / Block::LEN - FIRST_SECTOR) as u32;
         let options = fatfs::FormatVolumeOptions::new().bytes_per_cluster(cluster_len);
-        fatfs::format_volume(Cursor::new(&mut image[FIRST_SECTOR * Block::LEN..]), options).unwrap();
-        let entry = [[0; 4], [0x0e, 0, 0, 0], (FIRST_SECTOR as u32).to_le_bytes(), sectors.to_le_bytes()];
+        fatfs::format_volume(Cursor::new(&mut image[FIRST_SECTOR * Block::LEN..]), options)
+            .unwrap();
+        let entry =
+            [[0; 4], [0x0e, 0, 0, 0], (FIRST_SECTOR as u32).to_le_bytes(), sectors.to_le_bytes()];
         image[446..462].copy_from_slice(entry.as_flattened());
         image[510..512].copy_from_slice(&[0x55, 0xaa]);
-        let state = State { sectors: HashMap::new(), writes: Vec::new(), rng: Rng::with_seed(0), power: Power::default() };
+        let state = State {
+            sectors: HashMap::new(),
+            writes: Vec::new(),
+            rng: Rng::with_seed(0),
+            power: Power::default(),
+        };
         Self { formatted: image.into(), state: state.into() }
     }
 
@@ -52,7 +59,8 @@ impl SdCard {
     pub fn image(&self) -> Vec<u8> {
         let mut image = self.formatted.to_vec();
         for (&sector, bytes) in &self.state.borrow().sectors {
-            image[sector as usize * Block::LEN..][..Block::LEN].copy_from_slice(&bytes.unwrap_or([0; _]));
+            image[sector as usize * Block::LEN..][..Block::LEN]
+                .copy_from_slice(&bytes.unwrap_or([0; _]));
         }
         image
     }
@@ -60,10 +68,17 @@ impl SdCard {
     /// The name and content of each file, as a desktop sees them.
     pub fn files(&self) -> io::Result<Vec<(String, Vec<u8>)>> {
         let mut image = self.image();
-        let volume = fatfs::FileSystem::new(Cursor::new(&mut image[FIRST_SECTOR * Block::LEN..]), fatfs::FsOptions::new())?;
+        let volume = fatfs::FileSystem::new(
+            Cursor::new(&mut image[FIRST_SECTOR * Block::LEN..]),
+            fatfs::FsOptions::new(),
+        )?;
         let read = |entry: io::Result<fatfs::DirEntry<_>>| {
             let (entry, mut content) = (entry?, Vec::new());
-            entry.to_file().read_to_end(&mut content)?;
+            entry
+                .is_file()
+                .then(|| entry.to_file())
+                .ok_or(io::ErrorKind::IsADirectory)?
+                .read_to_end(&mut content)?;
             Ok((entry.file_name(), content))
         };
         volume.root_dir().iter().map(read).collect()
@@ -76,8 +91,15 @@ impl BlockDevice for &SdCard {
     fn read(&self, blocks: &mut [Block], start: BlockIdx) -> io::Result<()> {
         let state = self.state.borrow();
         for (sector, block) in (start.0..).zip(blocks) {
-            let formatted = || self.formatted.get(sector as usize * Block::LEN..)?.first_chunk().copied();
-            block.contents = state.sectors.get(&sector).copied().unwrap_or_else(formatted).filter(|_| !state.power.is_off()).ok_or(io::ErrorKind::Other)?;
+            let formatted =
+                || self.formatted.get(sector as usize * Block::LEN..)?.first_chunk().copied();
+            block.contents = state
+                .sectors
+                .get(&sector)
+                .copied()
+                .unwrap_or_else(formatted)
+                .filter(|_| !state.power.is_off())
+                .ok_or(io::ErrorKind::Other)?;
         }
         Ok(())
     }

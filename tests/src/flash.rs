@@ -1,6 +1,8 @@
 //! A strict NOR flash, as one with error correction behaves.
 
-use embedded_storage::nor_flash::{ErrorType, NorFlash, NorFlashErrorKind, ReadNorFlash, check_erase, check_read, check_write};
+use embedded_storage::nor_flash::{
+    ErrorType, NorFlash, NorFlashErrorKind, ReadNorFlash, check_erase, check_read, check_write,
+};
 use fastrand::Rng;
 
 use crate::power::{Power, Tear};
@@ -76,7 +78,9 @@ impl<const WORD: usize, const SECTOR: usize> Flash<WORD, SECTOR> {
             match word {
                 Word::Unstable if self.rng.bool() => {}
                 Word::Unstable if self.rng.bool() => bytes.fill(0xff),
-                Word::Unstable | Word::Unreadable => bytes.iter_mut().for_each(|byte| *byte |= self.rng.u8(..)),
+                Word::Unstable | Word::Unreadable => {
+                    bytes.iter_mut().for_each(|byte| *byte |= self.rng.u8(..))
+                }
                 Word::Erased | Word::Written => {}
             }
             readable &= *word != Word::Unreadable;
@@ -112,7 +116,11 @@ impl<const WORD: usize, const SECTOR: usize> ReadNorFlash for Flash<WORD, SECTOR
         check_read(self, offset, bytes.len()).unwrap();
         self.wear.reads[offset as usize / SECTOR] += 1;
         bytes.copy_from_slice(&self.bytes[offset as usize..][..bytes.len()]);
-        if self.distort(offset as usize, bytes) && !self.power.is_off() { Ok(()) } else { Err(NorFlashErrorKind::Other) }
+        if self.distort(offset as usize, bytes) && !self.power.is_off() {
+            Ok(())
+        } else {
+            Err(NorFlashErrorKind::Other)
+        }
     }
 
     fn capacity(&self) -> usize {
@@ -160,7 +168,11 @@ impl<const WORD: usize, const SECTOR: usize> NorFlash for Flash<WORD, SECTOR> {
         }
         self.wear.programmed += bytes.len() as u64;
         self.bytes[offset as usize..][..bytes.len()].copy_from_slice(bytes);
-        self.words[words.clone()].fill(if self.half_erased[offset as usize / SECTOR] { Word::Unstable } else { Word::Written });
+        self.words[words.clone()].fill(if self.half_erased[offset as usize / SECTOR] {
+            Word::Unstable
+        } else {
+            Word::Written
+        });
         let Some(tear) = self.power.step() else { return Ok(()) };
         // All of the words, the rest from some point on, or only one.
         let first = if self.rng.bool() { words.start } else { self.rng.usize(words.clone()) };

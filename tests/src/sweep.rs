@@ -58,12 +58,23 @@ impl<const WORD: usize, const SECTOR: usize> Rig for RingRig<WORD, SECTOR> {
     fn run(&mut self, boot: Boot) -> u64 {
         self.progress.push((self.model.pushed(), self.erases()));
         let range = 0..self.flash.capacity() as u32;
-        let (mut ring, config) = Ring::mount(&mut self.flash, range, WhenFull::Overwrite, IDENTITY, &mut [0; BUFFER_LEN]).unwrap();
+        let (mut ring, config) = Ring::mount(
+            &mut self.flash,
+            range,
+            WhenFull::Overwrite,
+            IDENTITY,
+            &mut [0; BUFFER_LEN],
+        )
+        .unwrap();
         let finished = self.model.run(boot, config, &mut ring, |ring, pushed| {
             self.progress.push((pushed, ring.flash().wear.erases.iter().sum()));
             if pushed % 3 == 0 { ring.erase_ahead().ok() } else { Some(()) }
         });
-        assert_eq!(finished.is_none(), self.flash.power.is_off(), "only a cut may stop the firmware");
+        assert_eq!(
+            finished.is_none(),
+            self.flash.power.is_off(),
+            "only a cut may stop the firmware"
+        );
         self.flash.power.steps
     }
 
@@ -72,8 +83,10 @@ impl<const WORD: usize, const SECTOR: usize> Rig for RingRig<WORD, SECTOR> {
     fn check(&mut self) -> Result<(), String> {
         let kept_sectors = ((self.flash.wear.erases.len() as u64 - 2) * 3 / 4).saturating_sub(2);
         let is_recent = |&&(_, erases): &&(u32, u64)| erases + kept_sectors >= self.erases();
-        let kept = self.progress.iter().find(is_recent).map_or(self.model.pushed(), |progress| progress.0);
-        let wrapped = self.flash.wear.erases[1] > 1 || self.erases() > self.flash.wear.erases.len() as u64;
+        let kept =
+            self.progress.iter().find(is_recent).map_or(self.model.pushed(), |progress| progress.0);
+        let wrapped =
+            self.flash.wear.erases[1] > 1 || self.erases() > self.flash.wear.erases.len() as u64;
         self.model.check(Reader::from_bytes(self.flash.dump()), if wrapped { kept } else { 0 })
     }
 }
@@ -97,7 +110,8 @@ impl CardRig {
     /// Checks what can be recovered from the card's image, with no help from its file system.
     pub fn check_image(&self) -> Result<(), String> {
         let mut log = Vec::new();
-        let recovered = Salvage::from_bytes(self.card.image()).and_then(|salvage| salvage.write(0, &mut log));
+        let recovered =
+            Salvage::from_bytes(self.card.image()).and_then(|salvage| salvage.write(0, &mut log));
         self.model.check(recovered.and_then(|_| Reader::from_bytes(log)), 0)
     }
 }
@@ -110,17 +124,27 @@ impl Rig for CardRig {
 
     fn run(&mut self, boot: Boot) -> u64 {
         let mut stage = [Block::new(), Block::new(), Block::new()];
-        let mounted = Card::mount(&self.card, Noon, self.files, IDENTITY, &mut stage, &mut [0; BUFFER_LEN]);
-        let finished = mounted.ok().and_then(|(mut card, config)| self.model.run(boot, config, &mut card, |_, _| Some(())));
+        let mounted =
+            Card::mount(&self.card, Noon, self.files, IDENTITY, &mut stage, &mut [0; BUFFER_LEN]);
+        let finished = mounted.ok().and_then(|(mut card, config)| {
+            self.model.run(boot, config, &mut card, |_, _| Some(()))
+        });
         let power = &self.card.state.get_mut().power;
         assert_eq!(finished.is_none(), power.is_off(), "only a cut may stop the firmware");
         power.steps
     }
 
     fn check(&mut self) -> Result<(), String> {
-        let files = self.card.files().map_err(|error| error.to_string())?.into_iter().map(|(_, content)| Reader::from_bytes(content));
+        let files = self
+            .card
+            .files()
+            .map_err(|error| error.to_string())?
+            .into_iter()
+            .map(|(_, content)| Reader::from_bytes(content));
         // A file whose only sector is torn holds no log yet.
-        let logs = files.filter(|log| !matches!(log, Err(siltlog::Error::Blank | siltlog::Error::NotALog { .. })));
+        let logs = files.filter(|log| {
+            !matches!(log, Err(siltlog::Error::Blank | siltlog::Error::NotALog { .. }))
+        });
         self.model.check(logs.collect::<Result<Vec<_>, _>>().and_then(Reader::concat), 0)
     }
 }
@@ -146,7 +170,12 @@ impl fmt::Display for Case {
 
 /// Sweeps a workload of three boots, of which the second brings a new schema, and returns the cuts
 /// made. Only the cases that `chosen` picks are run.
-fn sweep<R: Rig>(mut rig: R, rows: u32, seed: u64, mut chosen: impl FnMut(Case) -> bool) -> Result<u64, (Case, String)> {
+fn sweep<R: Rig>(
+    mut rig: R,
+    rows: u32,
+    seed: u64,
+    mut chosen: impl FnMut(Case) -> bool,
+) -> Result<u64, (Case, String)> {
     let mut cuts = 0;
     for number in 0..3 {
         let boot = Boot { updated: number > 0, rows, seed: seed * 3 + number };
@@ -158,7 +187,8 @@ fn sweep<R: Rig>(mut rig: R, rows: u32, seed: u64, mut chosen: impl FnMut(Case) 
             let (mut torn, mut first_cut) = (None, Some((tear(&mut rng), rng.u64(..))));
             let recovery = Boot { rows: 5, seed: rng.u64(..), ..boot };
             for recovery_step in 0..MAX_RECOVERY_STEPS {
-                let (case, mut rng) = (Case { seed, boot: number, step, recovery_step }, rng.fork());
+                let (case, mut rng) =
+                    (Case { seed, boot: number, step, recovery_step }, rng.fork());
                 if !chosen(case) {
                     continue;
                 }
@@ -166,13 +196,17 @@ fn sweep<R: Rig>(mut rig: R, rows: u32, seed: u64, mut chosen: impl FnMut(Case) 
                     let torn = torn.insert(before.clone());
                     torn.power_up(Some((step, tear)), seed);
                     torn.run(boot);
-                    torn.clone().check().map_err(|fault| (case, format!("after the first cut, {fault}")))?;
+                    torn.clone()
+                        .check()
+                        .map_err(|fault| (case, format!("after the first cut, {fault}")))?;
                     cuts += 1;
                 }
                 let mut again: R = torn.clone().expect("it was cut above");
                 again.power_up(Some((recovery_step, tear(&mut rng))), rng.u64(..));
                 if again.run(recovery) <= recovery_step {
-                    again.check().map_err(|fault| (case, format!("after the recovery, {fault}")))?;
+                    again
+                        .check()
+                        .map_err(|fault| (case, format!("after the recovery, {fault}")))?;
                     break;
                 }
                 again.power_up(None, rng.u64(..));
@@ -188,7 +222,16 @@ fn sweep<R: Rig>(mut rig: R, rows: u32, seed: u64, mut chosen: impl FnMut(Case) 
 const MAX_RECOVERY_STEPS: u64 = 64;
 
 /// The media that [`run`] knows: flash by word, sector and count, and the card.
-pub const MEDIA: [&str; 8] = ["1x256x20", "4x256x24", "32x256x28", "8x512x10", "6x768x8", "16x2048x6", "32x131072x3", "card"];
+pub const MEDIA: [&str; 8] = [
+    "1x256x20",
+    "4x256x24",
+    "32x256x28",
+    "8x512x10",
+    "6x768x8",
+    "16x2048x6",
+    "32x131072x3",
+    "card",
+];
 
 /// Sweeps one of the [`MEDIA`], and returns the cuts made. A failure says how to replay it.
 pub fn run(medium: &str, seed: u64, chosen: impl FnMut(Case) -> bool) -> Result<u64, String> {
@@ -207,5 +250,9 @@ pub fn run(medium: &str, seed: u64, chosen: impl FnMut(Case) -> bool) -> Result<
         }
         other => return Err(format!("there is no medium {other:?}; there are {MEDIA:?}")),
     };
-    swept.map_err(|(case, fault)| format!("{fault}\nreplay it with: cargo run --release --bin sweep -- replay {medium} {case}"))
+    swept.map_err(|(case, fault)| {
+        format!(
+            "{fault}\nreplay it with: cargo run --release --bin sweep -- replay {medium} {case}"
+        )
+    })
 }

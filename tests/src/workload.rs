@@ -34,7 +34,9 @@ fn noise(n: u32) -> u16 {
 }
 
 fn awkward(n: u32) -> Option<Vec<u8>> {
-    noise(n).is_multiple_of(8).then(|| [[0xff; 2], [0; 2], [0x1e, 0xc0]][n as usize % 3].repeat(usize::from(noise(n)) % 37))
+    noise(n).is_multiple_of(8).then(|| {
+        [[0xff; 2], [0; 2], [0x1e, 0xc0]][n as usize % 3].repeat(usize::from(noise(n)) % 37)
+    })
 }
 
 /// One run of the firmware, from its mount on.
@@ -62,15 +64,32 @@ impl Model {
     }
 
     /// Runs a boot until it ends or the medium fails. `committed` is called after each commit.
-    pub fn run<W: Write>(&mut self, boot: Boot, config: Config, medium: &mut W, committed: impl FnMut(&mut W, u32) -> Option<()>) -> Option<()> {
+    pub fn run<W: Write>(
+        &mut self,
+        boot: Boot,
+        config: Config,
+        medium: &mut W,
+        committed: impl FnMut(&mut W, u32) -> Option<()>,
+    ) -> Option<()> {
         if boot.updated {
-            self.log(boot, config, medium, committed, |n| After { n, noise: noise(n).into(), awkward: awkward(n) })
+            self.log(boot, config, medium, committed, |n| After {
+                n,
+                noise: noise(n).into(),
+                awkward: awkward(n),
+            })
         } else {
             self.log(boot, config, medium, committed, |n| Before { n, noise: noise(n) })
         }
     }
 
-    fn log<T: Record + Row<T>, W: Write>(&mut self, boot: Boot, config: Config, medium: &mut W, mut committed: impl FnMut(&mut W, u32) -> Option<()>, row: impl Fn(u32) -> T) -> Option<()> {
+    fn log<T: Record + Row<T>, W: Write>(
+        &mut self,
+        boot: Boot,
+        config: Config,
+        medium: &mut W,
+        mut committed: impl FnMut(&mut W, u32) -> Option<()>,
+        row: impl Fn(u32) -> T,
+    ) -> Option<()> {
         let (mut buffer, mut rng) = ([0; BUFFER_LEN], Rng::with_seed(boot.seed));
         let mut log = Writer::new(&mut buffer, config).unwrap();
         let stream = log.stream::<T>("s").unwrap();
@@ -94,14 +113,33 @@ impl Model {
         let read = |log: Reader| log.scan("s")?.rows::<After>()?.collect::<Result<Vec<_>, _>>();
         let found = match log.and_then(read) {
             Ok(found) => found,
-            Err(siltlog::Error::Blank | siltlog::Error::NotALog { .. } | siltlog::Error::NoSuchStream { .. } | siltlog::Error::NoHeader) => Vec::new(),
+            Err(
+                siltlog::Error::Blank
+                | siltlog::Error::NotALog { .. }
+                | siltlog::Error::NoSuchStream { .. }
+                | siltlog::Error::NoHeader,
+            ) => Vec::new(),
             Err(error) => return Err(error.to_string()),
         };
-        let lost = |rows: Range<u32>| rows.filter(|&n| n >= kept).find(|&n| self.rows[n as usize].0).map_or(Ok(()), |n| Err(format!("the committed row {n} is lost")));
+        let lost = |rows: Range<u32>| {
+            rows.filter(|&n| n >= kept)
+                .find(|&n| self.rows[n as usize].0)
+                .map_or(Ok(()), |n| Err(format!("the committed row {n} is lost")))
+        };
         let mut next = 0;
         for row in found {
-            let pushed = self.rows.get(row.n as usize).filter(|_| row.n >= next).ok_or(format!("{row:?} is repeated or was never pushed"))?;
-            if row != (After { n: row.n, noise: noise(row.n).into(), awkward: awkward(row.n).filter(|_| pushed.1) }) {
+            let pushed = self
+                .rows
+                .get(row.n as usize)
+                .filter(|_| row.n >= next)
+                .ok_or(format!("{row:?} is repeated or was never pushed"))?;
+            if row
+                != (After {
+                    n: row.n,
+                    noise: noise(row.n).into(),
+                    awkward: awkward(row.n).filter(|_| pushed.1),
+                })
+            {
                 return Err(format!("{row:?} is not what was pushed"));
             }
             lost(next..row.n)?;

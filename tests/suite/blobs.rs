@@ -232,3 +232,17 @@ fn compression_is_chosen_for_each_column() {
         ["t", "73", "72", "64"].map(|text| text.repeat(200)).join(" ")
     );
 }
+
+#[test]
+fn a_blob_of_another_stream_or_log_is_refused() {
+    let refused = |pushed| matches!(pushed, Err(Error::Write(WriteError::ForeignBlob)));
+    log_of(IDENTITY, |log| {
+        let [left, right] = ["left", "right"].map(|name| log.stream::<Shot>(name).unwrap());
+        let shot = Shot { n: 0, image: log.write_blob(left, "image", &b"pixels"[..]).unwrap() };
+        assert!(refused(log.push(right, &shot)));
+        log_of(siltlog::Identity { generation: 2, ..IDENTITY }, |other| {
+            let left = other.stream::<Shot>("left").unwrap();
+            assert!(refused(other.push(left, &shot)));
+        });
+    });
+}

@@ -6,7 +6,7 @@ use siltlog_core::coding::numeric::NumberType;
 use siltlog_core::record::Row;
 use siltlog_core::schema::LeafType;
 
-use crate::support::{IDENTITY, add, log_of, open, shown};
+use crate::support::{IDENTITY, add, log_of, open, read_rows, shown};
 
 /// Two files, the first with one row and the second with another.
 fn files<A: Record + Row<A>, B: Record + Row<B>>(older: A, newer: B) -> Scan {
@@ -210,7 +210,9 @@ fn the_metadata_of_logs_reaches_arrow() {
         config.metadata = metadata;
         open(&log_of(config, |log| add(log, "s", [row!(n: u8 = 1)])))
     };
-    let schema = Reader::concat([log(&[("firmware", "1.2")]), log(&[("firmware", "1.3")])]).unwrap().scan("s")
+    let schema = Reader::concat([log(&[("firmware", "1.2")]), log(&[("firmware", "1.3")])])
+        .unwrap()
+        .scan("s")
         .unwrap()
         .batches()
         .unwrap()
@@ -219,4 +221,90 @@ fn the_metadata_of_logs_reaches_arrow() {
         ["silt.device", "firmware"].map(|key| schema.metadata().get(key).unwrap().as_str()),
         ["bench", "1.2, 1.3"]
     );
+}
+
+#[test]
+fn a_struct_reads_the_field_that_has_its_name_now() {
+    #[derive(Record, Debug, PartialEq)]
+    struct Wanted {
+        temp: u8,
+    }
+    let log = log_of(IDENTITY, |log| {
+        add(log, "s", [row!(#[silt(was = "temp")] raw: u8 = 1, temp: u8 = 2)])
+    });
+    assert_eq!(read_rows::<Wanted>(&log, "s"), [Wanted { temp: 2 }]);
+}
+
+#[test]
+fn numbers_widen_alike_in_any_order() {
+    let mut logs = [
+        log_of(IDENTITY, |log| add(log, "s", [row!(a: i32 = -1)])),
+        log_of(IDENTITY, |log| add(log, "s", [row!(a: f32 = 0.5)])),
+        log_of(IDENTITY, |log| add(log, "s", [row!(a: u32 = 1)])),
+    ];
+    for _ in 0..3 {
+        logs.rotate_left(1);
+        let mut rows =
+            shown(Reader::concat(logs.iter().map(|log| open(log))).unwrap().scan("s").unwrap());
+        rows.sort();
+        assert_eq!(rows, ["-1.0", "0.5", "1.0"]);
+    }
+}
+
+#[test]
+fn a_cast_never_makes_another_value_of_one_that_does_not_fit() {
+    for (value, ty) in [(1e300, NumberType::F32), (5.0, NumberType::Bool)] {
+        let scan = files(row!(a: f64 = 1.0), row!(a: f64 = value)).cast("a", LeafType::Number(ty));
+        let error = scan.batches().unwrap().find_map(Result::err).unwrap();
+        assert!(error.to_string().contains("does not fit"), "{error}");
+    }
+}
+
+#[test]
+fn times_of_other_clocks_or_wider_counters_are_not_mixed() {
+    let scan = files(
+        row!(#[silt(time = "ms")] t: u32 = 1),
+        row!(#[silt(time = "ms", clock = "rtc")] t: u32 = 2),
+    );
+    assert!(conflict(scan).0.contains("on the clock \"rtc\""));
+
+    #[derive(Record)]
+    struct Narrow {
+        #[silt(time = "ms", wraps)]
+        t: u16,
+    }
+    let log = log_of(IDENTITY, |log| add(log, "s", [row!(#[silt(time = "ms")] t: u32 = 70_000)]));
+    assert!(matches!(
+        open(&log).scan("s").unwrap().rows::<Narrow>(),
+        Err(Error::FieldMismatch { .. })
+    ));
+}
+
+#[test]
+fn nulls_for_a_wide_new_field_come_in_batches_of_bounded_size() {
+    let old = log_of(IDENTITY, |log| add(log, "s", (0..60_000).map(|_| row!(a: u8 = 1))));
+    let new =
+        log_of(IDENTITY, |log| add(log, "s", [row!(a: u8 = 1, wide: [f64; 1000] = [0.0; 1000])]));
+    let scan =
+        Reader::concat([open(&old), open(&new)]).unwrap().scan("s").unwrap().batch_rows(60_000);
+    let first = scan.batches().unwrap().next().unwrap().unwrap();
+    assert!(first.num_rows() * 8000 <= siltlog_core::limits::MAX_DECODED_LEN);
+}
+
+#[test]
+fn a_newtype_keeps_its_name_and_its_scale() {
+    #[derive(Record)]
+    struct Point {
+        x: i16,
+    }
+    #[derive(Record)]
+    struct Scaled(#[silt(scale = 0.5)] Point);
+    #[derive(Record)]
+    struct Named(#[silt(rename = "volts")] u8);
+    let log = log_of(IDENTITY, |log| {
+        add(log, "scaled", [Scaled(Point { x: 3 })]);
+        add(log, "named", [Named(1)]);
+    });
+    assert_eq!(shown(open(&log).scan("scaled").unwrap().scaled()), ["{x: 1.5}"]);
+    assert_eq!(shown(open(&log).scan("named").unwrap().columns(["volts"])), ["1"]);
 }

@@ -123,3 +123,55 @@ fn an_anchor_dates_other_boots_only_if_the_clock_survived() {
         );
     }
 }
+
+#[test]
+fn each_variant_is_dated_and_anchored_by_its_own_time() {
+    #[derive(Record)]
+    enum Message {
+        Radio {
+            #[silt(time = "ms", clock = "radio")]
+            t: u32,
+        },
+        Fix(Fix),
+        Sample {
+            #[silt(time = "ms")]
+            t: u32,
+        },
+    }
+    let rows = [
+        Message::Radio { t: 5 },
+        Message::Fix(Fix { t: 10_000, utc: Some(NOON) }),
+        Message::Sample { t: 12 },
+    ];
+    assert_eq!(
+        dates(&open(&log_of(IDENTITY, |log| add(log, "s", rows))), "s"),
+        [None, Some(0), Some(2)]
+    );
+}
+
+#[test]
+fn a_clock_that_survives_is_followed_through_files_in_any_order() {
+    let boot = |boot| {
+        let mut config = Config::new(IDENTITY);
+        (config.boot, config.surviving_clocks) = (boot, &[""]);
+        log_of(config, |log| {
+            add(log, "fixes", [Fix { t: 0, utc: (boot == 0).then_some(NOON) }]);
+            add(log, "s", [Sample(boot * 100)]);
+        })
+    };
+    let log = Reader::concat([2, 0, 1].map(|number| open(&boot(number)))).unwrap();
+    assert_eq!(dates(&log, "s"), [Some(200), Some(0), Some(100)]);
+}
+
+#[test]
+fn a_late_row_from_before_the_first_wrap_does_not_shift_those_after() {
+    #[derive(Record)]
+    struct Tick(#[silt(time = "ms", wraps)] u8);
+    #[derive(Record)]
+    struct Slow(#[silt(time = "ms", scale = 10.0, wraps)] u8);
+    let log = log_of(IDENTITY, |log| {
+        add(log, "slow", [Slow(200)]);
+        add(log, "s", [2, 250, 5].map(Tick));
+    });
+    assert_eq!(shown(open(&log).scan("s").unwrap()), ["2", "250", "5"]);
+}

@@ -1,7 +1,7 @@
 //! Logs that are cut, damaged, stale or hostile: right rows and a report, never a wrong row.
 
 use fastrand::Rng;
-use siltlog::{Error, RowRange, Reader};
+use siltlog::{Error, Reader, RowRange};
 use siltlog_core::content::ContentError;
 use siltlog_core::frame::{Kind, MARKER};
 use siltlog_core::scanner::Gap;
@@ -220,25 +220,39 @@ fn a_receiver_that_loses_bytes_picks_up_again() {
         // It joins late, and later drops a few bytes: all whole blocks after a repeat still arrive.
         let (start, drop) = (rng.usize(1..3000), rng.usize(5000..9000));
         let reader = open(&[&log[start..drop], &log[drop + rng.usize(1..4)..]].concat());
-        let (found, first) = (salvage(&reader), commits.iter().find(|commit| commit.0 >= start).unwrap().1);
-        assert!(found.len() + first >= 3000 - 20 && found.is_sorted_by(|a, b| a.n < b.n) && found.iter().all(|row| *row == entry(row.n)));
+        let (found, first) =
+            (salvage(&reader), commits.iter().find(|commit| commit.0 >= start).unwrap().1);
+        assert!(
+            found.len() + first >= 3000 - 20
+                && found.is_sorted_by(|a, b| a.n < b.n)
+                && found.iter().all(|row| *row == entry(row.n))
+        );
         assert!(reader.health().is_damaged());
 
         // With no way back, as on a live wire, it starts at the next header.
         let mut scanner = siltlog_core::scanner::Scanner::new();
-        let header = frames(&log).into_iter().find(|frame| frame.bytes.start >= start && frame.head.kind == Kind::HEADER).unwrap();
+        let header = frames(&log)
+            .into_iter()
+            .find(|frame| frame.bytes.start >= start && frame.head.kind == Kind::HEADER)
+            .unwrap();
         while scanner.key().is_none() {
-            scanner.next(siltlog_core::coding::Plain, &log[start + scanner.offset() as usize..], false).unwrap();
+            scanner
+                .next(siltlog_core::coding::Plain, &log[start + scanner.offset() as usize..], false)
+                .unwrap();
         }
-        assert!(start + scanner.offset() as usize <= header.bytes.start && header.bytes.start < start + 800);
+        assert!(
+            start + scanner.offset() as usize <= header.bytes.start
+                && header.bytes.start < start + 800
+        );
     }
 }
 
 #[test]
 fn what_is_not_a_log_is_refused() {
-    for bytes in [vec![], b"t,volts\n1,3.3\n".into(),  MARKER.repeat(100_000)] {
-        assert!(matches!(Reader::from_bytes(bytes), Err(Error::NotALog { .. }))); }
-assert!(matches!(Reader::from_bytes(vec![0xff; 4096]), Err(Error::Blank)));
+    for bytes in [vec![], b"t,volts\n1,3.3\n".into(), MARKER.repeat(100_000)] {
+        assert!(matches!(Reader::from_bytes(bytes), Err(Error::NotALog { .. })));
+    }
+    assert!(matches!(Reader::from_bytes(vec![0xff; 4096]), Err(Error::Blank)));
 }
 
 fn altered(index: usize, alter: impl FnOnce(&mut Found)) -> Result<Vec<Entry>, Error> {

@@ -78,7 +78,9 @@ fn count(n: u64) -> Count {
 }
 
 fn counts(log: &Reader) -> u64 {
-    let rows = log.scan("counts").map_or(Vec::new(), |scan| scan.rows::<Count>().unwrap().map(Result::unwrap).collect());
+    let rows = log
+        .scan("counts")
+        .map_or(Vec::new(), |scan| scan.rows::<Count>().unwrap().map(Result::unwrap).collect());
     assert!(rows.iter().zip(0..).all(|(row, n)| *row == count(n)));
     rows.len() as u64
 }
@@ -95,7 +97,10 @@ fn appending_to_a_log_cut_at_any_byte_leaves_no_damage() {
         (first..first + rows).for_each(|n| log.push(stream, &count(n)).unwrap());
         log.finish().unwrap();
         let log = Reader::open(&path).unwrap();
-        assert_eq!((counts(&log), log.logs().len(), log.health().finished), (first + rows, 1, true));
+        assert_eq!(
+            (counts(&log), log.logs().len(), log.health().finished),
+            (first + rows, 1, true)
+        );
     };
     append(2);
     append(1);
@@ -132,10 +137,16 @@ fn a_writer_that_is_killed_keeps_every_committed_row() {
     let path = folder.path().join("log.silt");
     for _ in 0..20 {
         let mut writer = Command::new(std::env::current_exe().unwrap());
-        writer.args(["--exact", "--nocapture", "files::a_writer_that_is_killed_keeps_every_committed_row"]);
-        let mut writer = writer.env("SILT_KILLED_LOG", &path).stdout(Stdio::piped()).spawn().unwrap();
+        writer.args([
+            "--exact",
+            "--nocapture",
+            "files::a_writer_that_is_killed_keeps_every_committed_row",
+        ]);
+        let mut writer =
+            writer.env("SILT_KILLED_LOG", &path).stdout(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(writer.stdout.take().unwrap()).lines();
-        let mut commits = lines.filter_map(|line| line.ok()?.strip_prefix("committed ")?.parse::<u64>().ok());
+        let mut commits =
+            lines.filter_map(|line| line.ok()?.strip_prefix("committed ")?.parse::<u64>().ok());
         let first = commits.next().unwrap();
         std::thread::sleep(Duration::from_micros(rng.u64(..15_000)));
         writer.kill().and_then(|()| writer.wait()).unwrap();
@@ -157,7 +168,8 @@ fn a_full_disk_loses_nothing_once_there_is_room() {
             Ok(())
         }
     }
-    let (mut bytes, size, mut options) = (Vec::new(), std::cell::Cell::new(0), WriteOptions::default());
+    let (mut bytes, size, mut options) =
+        (Vec::new(), std::cell::Cell::new(0), WriteOptions::default());
     options.config.block_len = 2000;
     let mut log = Writer::new(Disk(&mut bytes, &size), options).unwrap();
     let stream = log.stream::<Count>("counts").unwrap();

@@ -69,18 +69,31 @@ fn killing_qemu_at_random_moments_keeps_every_committed_row() {
     let (whole_run, mut rng) = (started.elapsed(), fastrand::Rng::with_seed(1));
     let (mut committed, mut cut_while_logging, mut overwritten) = (0, 0, false);
     while cut_while_logging < 25 || !overwritten {
-        assert!(started.elapsed() < Duration::from_secs(600), "only {cut_while_logging} runs were cut while logging");
-        let (ended, messages) = firmware.run_for(folder.path(), whole_run.mul_f64(0.1 + rng.f64())).unwrap();
-        let commits: Vec<u32> = messages.iter().filter_map(|message| message.strip_prefix("committed ")?.parse().ok()).collect();
+        assert!(
+            started.elapsed() < Duration::from_secs(600),
+            "only {cut_while_logging} runs were cut while logging"
+        );
+        let (ended, messages) =
+            firmware.run_for(folder.path(), whole_run.mul_f64(0.1 + rng.f64())).unwrap();
+        let commits: Vec<u32> = messages
+            .iter()
+            .filter_map(|message| message.strip_prefix("committed ")?.parse().ok())
+            .collect();
         committed = commits.last().copied().unwrap_or(committed);
         cut_while_logging += usize::from(!ended && !commits.is_empty());
 
         let dump = std::fs::read(folder.path().join("flash.bin")).unwrap();
         let rows = read_rows::<Reading>(&dump, "readings");
         // Each boot reads the ring back, and goes on counting from its last row.
-        let first = rows.iter().rposition(|row| row.n + 3000 < committed).map_or(0, |index| index + 1);
-        assert!(rows[first..].iter().zip(rows[first].n..).all(|(row, n)| *row == blackbox::reading(n)));
-        assert!(rows[first].n <= committed.saturating_sub(3000) && rows.last().unwrap().n + 1 >= committed);
+        let first =
+            rows.iter().rposition(|row| row.n + 3000 < committed).map_or(0, |index| index + 1);
+        assert!(
+            rows[first..].iter().zip(rows[first].n..).all(|(row, n)| *row == blackbox::reading(n))
+        );
+        assert!(
+            rows[first].n <= committed.saturating_sub(3000)
+                && rows.last().unwrap().n + 1 >= committed
+        );
         overwritten = open(&dump).health().overwritten;
     }
 }

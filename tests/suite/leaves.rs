@@ -53,8 +53,9 @@ fn fixes() -> Vec<u8> {
 #[test]
 fn a_list_of_structs_has_the_levels_of_dremel() {
     let (log, mut buffer, mut bytes) = (fixes(), [0; 256], [0; 64]);
-let schema = Schema::build(&FIX, &mut bytes).unwrap();
-    let mut reader = Reader::new(InMemory::new(&log), "fix", schema, &mut buffer).unwrap(); let block = reader.next_block().unwrap().unwrap();
+    let schema = Schema::build(&FIX, &mut bytes).unwrap();
+    let mut reader = Reader::new(InMemory::new(&log), "fix", schema, &mut buffer).unwrap();
+    let block = reader.next_block().unwrap().unwrap();
     assert_eq!((block.first_row, block.rows), (0, 3));
     let mut chunks = block.chunks();
     let [_, id, snr, mode] = schema
@@ -147,15 +148,25 @@ fn the_cores_reader_names_what_stops_it() {
     let (mut log, mut bytes, mut buffer) = (fixes(), [0; 64], [0; 256]);
     let schema = Schema::build(&FIX, &mut bytes).unwrap();
     let mut first = |log: &[u8], stream, schema, len: usize| {
-        let mut reader = Reader::new(InMemory::new(log), stream, schema, &mut buffer[..len]).unwrap();
+        let mut reader =
+            Reader::new(InMemory::new(log), stream, schema, &mut buffer[..len]).unwrap();
         [(); 2].map(|()| reader.next_block().map(|block| block.map(|block| block.rows)))
     };
     assert_eq!(first(&log, "other", schema, 256), [Ok(None); 2]);
-    assert_eq!(first(&log, "fix", siltlog::KeyValue::SCHEMA, 256), [Err(ReadError::OtherSchema { boot: 0 }), Ok(None)]);
+    assert_eq!(
+        first(&log, "fix", siltlog::KeyValue::SCHEMA, 256),
+        [Err(ReadError::OtherSchema { boot: 0 }), Ok(None)]
+    );
     let place = crate::support::frames(&log)[1].bytes.clone();
-    assert_eq!(first(&log, "fix", schema, 30)[0], Err(ReadError::BufferTooSmall { offset: place.start as u64, needed: place.len() }));
+    assert_eq!(
+        first(&log, "fix", schema, 30)[0],
+        Err(ReadError::BufferTooSmall { offset: place.start as u64, needed: place.len() })
+    );
 
     // The first schema is lost; the block before its second copy is still read.
     log[place.end - 1] ^= 1;
-    assert_eq!(first(&log, "fix", schema, 256), [Err(ReadError::Damaged { offset: place.start as u64, frames: 1 }), Ok(Some(3))]);
+    assert_eq!(
+        first(&log, "fix", schema, 256),
+        [Err(ReadError::Damaged { offset: place.start as u64, frames: 1 }), Ok(Some(3))]
+    );
 }

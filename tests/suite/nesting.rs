@@ -53,7 +53,8 @@ fn the_levels_are_the_dremel_papers() {
     ];
 
     let (log, mut buffer) = (log_of(IDENTITY, |log| add(log, "s", documents)), [0; 512]);
-    let mut reader = Reader::new(InMemory::new(&log), "s", Document::SCHEMA, &mut buffer).unwrap(); let block = reader.next_block().unwrap().unwrap();
+    let mut reader = Reader::new(InMemory::new(&log), "s", Document::SCHEMA, &mut buffer).unwrap();
+    let block = reader.next_block().unwrap().unwrap();
     let mut chunks = block.chunks();
     let levels = Document::SCHEMA.columns().map(|column| {
         let chunk = chunks.next_chunk(column).unwrap();

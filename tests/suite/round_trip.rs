@@ -141,3 +141,35 @@ fn large_dictionaries_in_blocks_of_every_length() {
     log.finish().unwrap();
     assert!(crate::support::read_rows::<Word>(&bytes, "a") == rows);
 }
+
+#[test]
+fn a_batch_is_held_to_the_names_of_its_stream_and_follows_its_nullability() {
+    use arrow_array::{ArrayRef, Int32Array, RecordBatch, StructArray};
+    use std::sync::Arc;
+
+    let column = |value: Option<i32>| Arc::new(Int32Array::from(vec![value])) as ArrayRef;
+    let batch = |columns: [(&str, ArrayRef, bool); 2]| {
+        RecordBatch::try_from_iter_with_nullable(columns).unwrap()
+    };
+    let inner = Arc::new(StructArray::from(batch([
+        ("x", column(Some(1)), true),
+        ("y", column(None), true),
+    ]))) as ArrayRef;
+    let log = crate::support::log_of(IDENTITY, |log| {
+        let stream = log
+            .arrow_stream(
+                "s",
+                &batch([("a", inner.clone(), true), ("b", column(Some(0)), false)]).schema(),
+            )
+            .unwrap();
+        log.push_batch(stream, &batch([("a", inner.clone(), false), ("b", column(Some(2)), true)]))
+            .unwrap();
+        for misfit in
+            [("c", column(Some(2)), false), ("b", column(None), true), ("b", inner.clone(), false)]
+        {
+            let pushed = log.push_batch(stream, &batch([("a", inner.clone(), true), misfit]));
+            assert!(matches!(pushed, Err(siltlog::Error::BatchMismatch(_))));
+        }
+    });
+    assert_eq!(crate::support::shown(open(&log).scan("s").unwrap()), ["{x: 1, y: null} 2"]);
+}

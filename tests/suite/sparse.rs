@@ -26,7 +26,7 @@ where
         let rare: HashSet<_> = (0..100).map(|_| rng.u32(..ROWS)).collect();
         let row = &row;
         (0..ROWS)
-            .map(move |index| row(rng.u8(..16), rng.i32(-100_000..100_000), rare.contains(&index)))
+            .map(move |index| row(rng.u8(..), rng.i32(-100_000..100_000), rare.contains(&index)))
     };
     let desktop = log_of(IDENTITY, |log| add(log, "s", rows()));
     let (mut buffer, mut device) = ([0; 8192 - WRITER_LEN], Vec::new());

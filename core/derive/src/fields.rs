@@ -32,7 +32,7 @@ impl Names {
 pub struct Fields {
     /// A `Field` for each that is logged.
     descriptions: Vec<TokenStream>,
-    /// A tuple of one field is logged as that field.
+    /// A tuple of one field is logged as that field, unless it is given a name.
     transparent: bool,
     /// `{ a: field_0, .. }`
     pub pattern: TokenStream,
@@ -50,7 +50,7 @@ pub struct Fields {
 impl Fields {
     pub fn new(fields: &syn::Fields, core: &Path) -> Result<Self> {
         let mut all = Self { columns: quote!(0), ..Self::default() };
-        let (mut names, mut has_time) = (Names::default(), false);
+        let (mut names, mut has_time, mut named) = (Names::default(), false, false);
         for (index, (field, member)) in fields.iter().zip(fields.members()).enumerate() {
             let attributes = Attributes::of_field(&field.attrs, core)?;
             let ty = &field.ty;
@@ -63,12 +63,13 @@ impl Fields {
                 field.ident.as_ref().map_or(index.to_string(), |ident| ident.unraw().to_string());
             let name = attributes.rename.clone().unwrap_or(own_name);
             names.add(&name, field.span())?;
+            named |= field.ident.is_some() || attributes.rename.is_some();
             if attributes.is_time && std::mem::replace(&mut has_time, true) {
                 return Err(Error::new(field.span(), "a record has at most one time field"));
             }
             all.add(field, &member, &name, attributes, core)?;
         }
-        all.transparent = matches!(fields, syn::Fields::Unnamed(_)) && all.descriptions.len() == 1;
+        all.transparent = !named && all.descriptions.len() == 1;
         let (pattern, construct) = (&all.pattern, &all.construct);
         (all.pattern, all.construct) = (quote!({ #pattern .. }), quote!({ #construct }));
         Ok(all)
@@ -108,7 +109,9 @@ impl Fields {
         if let Some(bits) = wraps {
             let bits = bits.map_or(quote!(<#converted>::BITS as u8), |bits| quote!(#bits));
             calls.extend(quote!(.wraps(#bits)));
-            self.shred.extend(quote_spanned!(ty.span()=> leaves.tick(at.advance(1), <u64 as ::core::convert::From<#converted>>::from(*#value));));
+            let widen =
+                quote_spanned!(ty.span()=> <u64 as ::core::convert::From<#converted>>::from);
+            self.shred.extend(quote!(leaves.tick(at.advance(1), #widen(*#value));));
             read = quote!((#read & !u64::MAX.unbounded_shl((#bits) as u32)) as #converted);
         } else {
             self.shred.extend(
@@ -117,7 +120,9 @@ impl Fields {
         }
         match (&logged_as, from) {
             (None, _) => {}
-            (_, Some(from)) => read = quote!(#record::derived::convert::<#converted, #ty>(#read, #from)),
+            (_, Some(from)) => {
+                read = quote!(#record::derived::convert::<#converted, #ty>(#read, #from))
+            }
             _ if to.is_some() => self.write_only = true,
             _ => {
                 self.read_bounds.push(quote!(for<'any> #ty: ::core::convert::From<#converted>));

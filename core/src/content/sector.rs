@@ -34,18 +34,32 @@ impl SectorMark {
     pub(crate) fn encode(&self, out: &mut [u8]) -> Result<usize, Error> {
         let mut body = [0; Self::MAX_LEN];
         let mut sink = Sink::new(&mut body);
-        for field in [self.first, self.sectors, self.sector_len, self.payload_start << 1 | u32::from(self.overwrites), self.previous_len] {
+        for field in [
+            self.first,
+            self.sectors,
+            self.sector_len,
+            self.payload_start << 1 | u32::from(self.overwrites),
+            self.previous_len,
+        ] {
             sink.vint(field.into());
         }
         sink.bytes(&self.key.0.to_le_bytes());
         let head = Head { kind: Kind::SECTOR, position: self.sequence.into(), boot: self.boot };
-        frame::encode(Plain, Key::HEADER, head, sink.buffer.get(..sink.len).unwrap_or_default(), out)
+        frame::encode(
+            Plain,
+            Key::HEADER,
+            head,
+            sink.buffer.get(..sink.len).unwrap_or_default(),
+            out,
+        )
     }
 
     /// The mark that `input` starts with, if it starts with an intact one.
     pub fn parse(input: &[u8]) -> Option<Self> {
         let input = input.get(..Self::MAX_LEN).unwrap_or(input);
-        let frame = Frame::parse(Plain, input, Key::HEADER).ok().filter(|frame| frame.head.kind == Kind::SECTOR)?;
+        let frame = Frame::parse(Plain, input, Key::HEADER)
+            .ok()
+            .filter(|frame| frame.head.kind == Kind::SECTOR)?;
         let mut scratch = [0; Self::MAX_LEN];
         let mut source = Source(frame.body(&mut scratch).ok()?);
         let mut fields = [0; 5];
@@ -64,7 +78,12 @@ impl SectorMark {
             previous_len,
             overwrites: start & 1 == 1,
         };
-        ((3..1 << 21).contains(&sectors) && sector_len < 1 << 21 && first <= mark.sequence && mark.payload_start < sector_len && previous_len <= mark.payload_len()).then_some(mark)
+        ((3..1 << 21).contains(&sectors)
+            && sector_len < 1 << 21
+            && first <= mark.sequence
+            && mark.payload_start < sector_len
+            && previous_len <= mark.payload_len())
+        .then_some(mark)
     }
 
     /// How many of the log's bytes a sector can hold.

@@ -89,7 +89,8 @@ pub fn unescape(
 pub fn unescape_in_place(bytes: &mut [u8]) -> usize {
     let (mut read, mut len) = (0, 0);
     while read < bytes.len() {
-        let escaped = len > 0 && bytes[len - 1] == LEAD && bytes[read] == ESCAPE && read + 1 < bytes.len();
+        let escaped =
+            len > 0 && bytes[len - 1] == LEAD && bytes[read] == ESCAPE && read + 1 < bytes.len();
         read += usize::from(escaped);
         bytes[len] = bytes[read] ^ if escaped { FLIP } else { 0 };
         (read, len) = (read + 1, len + 1);

@@ -42,7 +42,12 @@ pub struct Framer {
 
 impl Framer {
     /// Starts the frame whose body is these parts, one after another, and gives its length.
-    pub fn new(kernels: impl FrameKernels, key: Key, head: Head, body: &[&[u8]]) -> Option<(Self, usize)> {
+    pub fn new(
+        kernels: impl FrameKernels,
+        key: Key,
+        head: Head,
+        body: &[&[u8]],
+    ) -> Option<(Self, usize)> {
         let mut fields = [0; MAX_HEAD_LEN];
         let mut sink = Sink::new(&mut fields);
         sink.byte(head.kind.0);
@@ -70,15 +75,20 @@ impl Framer {
         sink.bytes(&MARKER);
         sink.vint(stored as u64);
         let len = sink.len + stored;
-let front_len =
+        let front_len =
             sink.len + escaper.escape(kernels, fields, sink.buffer.get_mut(sink.len..)?).1;
-        Some((Self { front,
-            front_len: front_len as u8,
-            front_sent: 0,
-            check,
-            check_sent: 0,
-            escaper,
-            body_left: body_len as u32 }, len))
+        Some((
+            Self {
+                front,
+                front_len: front_len as u8,
+                front_sent: 0,
+                check,
+                check_sent: 0,
+                escaper,
+                body_left: body_len as u32,
+            },
+            len,
+        ))
     }
 
     /// Writes what fits in `out`, and returns the bytes of `body` read and the bytes written.

@@ -49,9 +49,15 @@ impl Source for InMemory<'_> {
 /// What [`Frames::next`] found.
 pub enum Found {
     Frame(Spot),
-    Damage { offset: u64, frames: u64 },
+    Damage {
+        offset: u64,
+        frames: u64,
+    },
     /// Something that may be a frame, and that the buffer cannot hold. It is passed over next.
-    Oversized { offset: u64, len: usize },
+    Oversized {
+        offset: u64,
+        len: usize,
+    },
 }
 
 /// A frame that is in the buffer until the next call.
@@ -85,21 +91,32 @@ impl<'a, S: Source> Frames<'a, S> {
     }
 
     pub fn restart(&mut self, scanner: Scanner) -> Result<(), ReadError<S::Error>> {
-        (self.scanner, self.start, self.filled, self.ended, self.oversized) = (scanner, 0, 0, false, false);
+        (self.scanner, self.start, self.filled, self.ended, self.oversized) =
+            (scanner, 0, 0, false, false);
         self.source.rewind().map_err(ReadError::Source)
     }
 
     pub fn next(&mut self) -> Result<Option<Found>, ReadError<S::Error>> {
         loop {
-            let mut input = &self.buffer[(self.scanner.offset() - self.start) as usize..self.filled];
+            let mut input =
+                &self.buffer[(self.scanner.offset() - self.start) as usize..self.filled];
             if core::mem::take(&mut self.oversized) {
                 self.scanner.give_up(Plain, input);
                 input = &self.buffer[(self.scanner.offset() - self.start) as usize..self.filled];
             }
             let step = self.scanner.next(Plain, input, self.ended);
             match step.map_err(|cause| ReadError::Frame { offset: self.scanner.offset(), cause })? {
-                Step::Event(Event::Frame { offset, frame, starts_log }) => return Ok(Some(Found::Frame(Spot { head: frame.head, offset, len: frame.len, starts_log }))),
-                Step::Event(Event::Gap(Gap::Damaged { frames }, bytes)) => return Ok(Some(Found::Damage { offset: bytes.start, frames })),
+                Step::Event(Event::Frame { offset, frame, starts_log }) => {
+                    return Ok(Some(Found::Frame(Spot {
+                        head: frame.head,
+                        offset,
+                        len: frame.len,
+                        starts_log,
+                    })));
+                }
+                Step::Event(Event::Gap(Gap::Damaged { frames }, bytes)) => {
+                    return Ok(Some(Found::Damage { offset: bytes.start, frames }));
+                }
                 Step::Event(Event::Gap(..)) => {}
                 Step::End => return Ok(None),
                 Step::Identified => {
@@ -115,7 +132,10 @@ impl<'a, S: Source> Frames<'a, S> {
                         (self.oversized, self.ended) = (self.filled > 1, self.filled <= 1);
                         return Ok(Some(Found::Oversized { offset: self.start, len }));
                     }
-                    let read = self.source.read(&mut self.buffer[self.filled..]).map_err(ReadError::Source)?;
+                    let read = self
+                        .source
+                        .read(&mut self.buffer[self.filled..])
+                        .map_err(ReadError::Source)?;
                     (self.filled, self.ended) = (self.filled + read, read == 0);
                 }
             }

@@ -97,14 +97,24 @@ pub struct Reader<'a, S> {
 
 impl<'a, S: Source> Reader<'a, S> {
     /// Opens a stream. `buffer` must hold the largest frame; one as long as the writer's will.
-    pub fn new(source: S, stream: &'a str, schema: Schema<'a>, buffer: &'a mut [u8]) -> Result<Self, ReadError<S::Error>> {
+    pub fn new(
+        source: S,
+        stream: &'a str,
+        schema: Schema<'a>,
+        buffer: &'a mut [u8],
+    ) -> Result<Self, ReadError<S::Error>> {
         let frames = Frames::new(source, Scanner::new(), buffer);
-        let mut reader = Self { frames, stream, schema, logs: 0, known: None, other_schema: None, body: 0..0 };
+        let mut reader =
+            Self { frames, stream, schema, logs: 0, known: None, other_schema: None, body: 0..0 };
         // Look ahead, as the first copy of the schema may have been overwritten.
         let mut first_boot = None;
-        while reader.known.is_none() && let Some(found) = reader.frames.next()? {
+        while reader.known.is_none()
+            && let Some(found) = reader.frames.next()?
+        {
             if let Found::Frame(spot) = found {
-                if *first_boot.get_or_insert(spot.head.boot) != spot.head.boot || spot.starts_log && reader.logs > 0 {
+                if *first_boot.get_or_insert(spot.head.boot) != spot.head.boot
+                    || spot.starts_log && reader.logs > 0
+                {
                     break;
                 }
                 // What is wrong with the frame is reported when it is reached again.
@@ -121,10 +131,16 @@ impl<'a, S: Source> Reader<'a, S> {
         loop {
             match self.frames.next()? {
                 None => return Ok(None),
-                Some(Found::Damage { offset, frames }) => return Err(ReadError::Damaged { offset, frames }),
-                Some(Found::Oversized { offset, len }) => return Err(ReadError::BufferTooSmall { offset, needed: len }),
+                Some(Found::Damage { offset, frames }) => {
+                    return Err(ReadError::Damaged { offset, frames });
+                }
+                Some(Found::Oversized { offset, len }) => {
+                    return Err(ReadError::BufferTooSmall { offset, needed: len });
+                }
                 Some(Found::Frame(spot)) if self.inspect(spot)? => {
-                    let Content::Block(block) = self.content(spot)? else { return Err(ReadError::Paged { offset: spot.offset }) };
+                    let Content::Block(block) = self.content(spot)? else {
+                        return Err(ReadError::Paged { offset: spot.offset });
+                    };
                     return Ok(Some(block));
                 }
                 Some(Found::Frame(_)) => {}
@@ -142,8 +158,12 @@ impl<'a, S: Source> Reader<'a, S> {
         let (logs, boot) = (self.logs, spot.head.boot);
         let (number, same) = match self.content(spot)? {
             Content::Block(block) => return Ok(self.known == Some((logs, boot, block.schema))),
-            Content::Directory(paged) => return Ok(self.known == Some((logs, boot, paged.block.schema))),
-            Content::Schema(found) if found.name == self.stream => (found.number, found.schema == self.schema),
+            Content::Directory(paged) => {
+                return Ok(self.known == Some((logs, boot, paged.block.schema)));
+            }
+            Content::Schema(found) if found.name == self.stream => {
+                (found.number, found.schema == self.schema)
+            }
             _ => return Ok(false),
         };
         let id = Some((logs, boot, number));
@@ -156,6 +176,7 @@ impl<'a, S: Source> Reader<'a, S> {
     }
 
     fn content(&self, spot: Spot) -> Result<Content<'_>, ReadError<S::Error>> {
-        Content::parse(spot.head.kind, &self.frames.buffer()[self.body.clone()]).map_err(|cause| ReadError::Frame { offset: spot.offset, cause })
+        Content::parse(spot.head.kind, &self.frames.buffer()[self.body.clone()])
+            .map_err(|cause| ReadError::Frame { offset: spot.offset, cause })
     }
 }

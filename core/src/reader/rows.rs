@@ -56,11 +56,20 @@ impl<'a, T: Record + FromLeaves<'a>, const COLUMNS: usize> Rows<'a, T, COLUMNS> 
 
     /// The rows of any record. `scratch` takes the block's distinct strings, which rows may borrow,
     /// and six bytes for each of its values.
-    pub fn with_strings(block: &Block<'a>, mut scratch: &'a mut [u32], inflater: &mut impl Inflate) -> Result<Self, RowsError> {
+    pub fn with_strings(
+        block: &Block<'a>,
+        mut scratch: &'a mut [u32],
+        inflater: &mut impl Inflate,
+    ) -> Result<Self, RowsError> {
         const { assert!(COLUMNS >= T::COLUMNS, "`COLUMNS` must be the record's `COLUMNS`") };
         let (mut chunks, mut cursors) = (block.chunks(), heapless::Vec::new());
         for column in T::SCHEMA.columns() {
-            let _ = cursors.push(Cursor::new(chunks.next_chunk(column)?, column, &mut scratch, inflater)?);
+            let _ = cursors.push(Cursor::new(
+                chunks.next_chunk(column)?,
+                column,
+                &mut scratch,
+                inflater,
+            )?);
         }
         chunks.finish()?;
         Ok(Self { cursors, left: block.rows, rows: PhantomData })
@@ -72,7 +81,9 @@ impl<'a, T: FromLeaves<'a>, const COLUMNS: usize> Iterator for Rows<'a, T, COLUM
 
     fn next(&mut self) -> Option<Self::Item> {
         self.left = self.left.checked_sub(1)?;
-        Some(T::assemble(Place::ROW, &mut Cursors(&mut self.cursors)).inspect_err(|_| self.left = 0))
+        Some(
+            T::assemble(Place::ROW, &mut Cursors(&mut self.cursors)).inspect_err(|_| self.left = 0),
+        )
     }
 }
 
@@ -86,7 +97,12 @@ struct LevelCursor<'a> {
 
 impl<'a> LevelCursor<'a> {
     fn new(levels: Levels<'a>, max: u8) -> Self {
-        Self { levels, width: bitpack::width_of(max.into()), run: Run::Repeated { value: 0, count: 0 }, taken: 0 }
+        Self {
+            levels,
+            width: bitpack::width_of(max.into()),
+            run: Run::Repeated { value: 0, count: 0 },
+            taken: 0,
+        }
     }
 }
 
@@ -126,7 +142,12 @@ struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    fn new(chunk: Chunk<'a>, column: Column, scratch: &mut &'a mut [u32], inflater: &mut impl Inflate) -> Result<Self, RowsError> {
+    fn new(
+        chunk: Chunk<'a>,
+        column: Column,
+        scratch: &mut &'a mut [u32],
+        inflater: &mut impl Inflate,
+    ) -> Result<Self, RowsError> {
         let definitions = || LevelCursor::new(chunk.definitions.clone(), column.max_definition);
         let count = definitions().filter(|&level| level == column.max_definition).count();
         let mut take = |words: usize| {
@@ -135,9 +156,15 @@ impl<'a> Cursor<'a> {
         };
         let values = if let LeafType::Number(_) = column.ty {
             let (coded, plain) = chunk.stored_values();
-            Values::Numbers { coded: Source(coded), plain, state: State::default(), group: [[0; 8]; GROUP] }
+            Values::Numbers {
+                coded: Source(coded),
+                plain,
+                state: State::default(),
+                group: [[0; 8]; GROUP],
+            }
         } else {
-            let (references, ends) = (&mut bytemuck::cast_slice_mut(take(count.div_ceil(2))?)[..count], take(count)?);
+            let (references, ends) =
+                (&mut bytemuck::cast_slice_mut(take(count.div_ceil(2))?)[..count], take(count)?);
             let strings = chunk.strings(Plain, references, ends)?;
             let bytes = bytemuck::cast_slice_mut(take(strings.len.div_ceil(4))?);
             strings.decode(inflater, bytes)?;
@@ -145,7 +172,8 @@ impl<'a> Cursor<'a> {
             Values::Strings { references, ends, bytes, seen: 0 }
         };
         let repetitions = LevelCursor::new(chunk.repetitions.clone(), column.max_repetition);
-        let mut cursor = Self { repetitions, definitions: definitions(), next: None, values, count, taken: 0 };
+        let mut cursor =
+            Self { repetitions, definitions: definitions(), next: None, values, count, taken: 0 };
         cursor.advance();
         Ok(cursor)
     }
@@ -161,7 +189,9 @@ impl<'a> Cursor<'a> {
         }
         if self.taken.is_multiple_of(GROUP) {
             let mut values = [T::default(); GROUP];
-            state.decode(Plain, coded, &mut values[..self.count.checked_sub(self.taken)?.min(GROUP)]).ok()?;
+            state
+                .decode(Plain, coded, &mut values[..self.count.checked_sub(self.taken)?.min(GROUP)])
+                .ok()?;
             values.into_iter().zip(&mut *group).for_each(|(value, bytes)| value.write(bytes));
         }
         self.taken += 1;
@@ -169,11 +199,15 @@ impl<'a> Cursor<'a> {
     }
 
     fn bytes(&mut self) -> Option<&'a [u8]> {
-        let Values::Strings { references, ends, bytes, seen } = &mut self.values else { return None };
+        let Values::Strings { references, ends, bytes, seen } = &mut self.values else {
+            return None;
+        };
         let reference = usize::from(*references.split_off_first()?);
         *seen += usize::from(reference == 0);
         let string = if reference == 0 { *seen } else { reference } - 1;
-        bytes.get(string.checked_sub(1).map_or(0, |before| ends[before]) as usize..ends[string] as usize)
+        bytes.get(
+            string.checked_sub(1).map_or(0, |before| ends[before]) as usize..ends[string] as usize,
+        )
     }
 }
 
@@ -181,8 +215,15 @@ struct Cursors<'c, 'a>(&'c mut [Cursor<'a>]);
 
 impl<'a> Cursors<'_, 'a> {
     /// Takes an entry that must have the levels of `at`, and reads it.
-    fn take<T>(&mut self, at: Place, read: impl FnOnce(&mut Cursor<'a>) -> Option<T>) -> Result<T, RowError> {
-        let cursor = self.0.get_mut(at.column).filter(|cursor| cursor.next == Some((at.repetition, at.definition)));
+    fn take<T>(
+        &mut self,
+        at: Place,
+        read: impl FnOnce(&mut Cursor<'a>) -> Option<T>,
+    ) -> Result<T, RowError> {
+        let cursor = self
+            .0
+            .get_mut(at.column)
+            .filter(|cursor| cursor.next == Some((at.repetition, at.definition)));
         let value = cursor.and_then(|cursor| {
             cursor.advance();
             read(cursor)

@@ -5,18 +5,28 @@ use crate::schema::Field;
 
 /// A field that stands for a large binary value, which travels in pieces outside the row's block.
 /// Get one from [`BlobWriter::finish`](crate::writer::BlobWriter::finish).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Blob {
     /// Which of the values of its boot this is.
     pub number: u32,
     /// The value's length.
     pub len: u32,
+    /// The fingerprint of the stream that it was written for. One that is read back has none.
+    pub(crate) owner: u32,
 }
+
+impl PartialEq for Blob {
+    fn eq(&self, other: &Self) -> bool {
+        self.to_bits() == other.to_bits()
+    }
+}
+
+impl Eq for Blob {}
 
 impl Blob {
     /// The blob that a column's number stands for.
     pub const fn from_bits(bits: u64) -> Self {
-        Self { number: (bits >> 32) as u32, len: bits as u32 }
+        Self { number: (bits >> 32) as u32, len: bits as u32, owner: 0 }
     }
 
     /// The number that a column holds for the blob.
@@ -28,7 +38,7 @@ impl Blob {
 impl Shred for Blob {
     #[inline]
     fn shred(&self, at: Place, leaves: &mut impl Leaves) {
-        leaves.number(at, self.to_bits());
+        leaves.blob(at, *self);
     }
 }
 

@@ -80,6 +80,12 @@ pub trait Leaves {
         self.number(at, reading);
     }
 
+    /// A large value.
+    #[inline]
+    fn blob(&mut self, at: Place, blob: Blob) {
+        self.number(at, blob.to_bits());
+    }
+
     /// A string.
     fn text(&mut self, at: Place, value: &str);
 
@@ -163,11 +169,16 @@ impl<'a> Field<'a> {
 /// What the derive expands to. Errors surface at compile time.
 #[doc(hidden)]
 pub mod derived {
-    use crate::schema::{Field, Schema, SchemaError, Shape};
+    use crate::schema::{Field, Node, Schema, SchemaError, Shape};
 
-    /// The fields of a record: its own if it is a struct, or else `alone`, which is all of it.
+    /// The fields of a record: its own if it is just a struct, or else `alone`, which is all of it.
     pub const fn fields<'a>(record: Field<'a>, alone: &'a [Field<'a>]) -> &'a [Field<'a>] {
-        if matches!(record.node().shape, Shape::Struct(_)) && !record.node().optional {
+        let Node { shape, optional, attributes, .. } = record.node();
+        if matches!(shape, Shape::Struct(_))
+            && !optional
+            && attributes.unit.is_none()
+            && attributes.scale.is_none()
+        {
             record.children()
         } else {
             alone

@@ -113,8 +113,8 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// Whether every value has one entry in each column, and no strings. With `nulls`, optional
-    /// fields may be among them.
+    /// Whether every value has one entry in each column, and no strings or blobs. With `nulls`,
+    /// optional fields may be among them.
     pub(crate) const fn has_fixed_size(&self, nulls: bool) -> bool {
         let mut children = self.children;
         while let [child, rest @ ..] = children {
@@ -123,8 +123,10 @@ impl<'a> Field<'a> {
             }
             children = rest;
         }
-        let shape =
-            !matches!(self.node.shape, Shape::Leaf(LeafType::Text | LeafType::Bytes) | Shape::List);
+        let shape = !matches!(
+            self.node.shape,
+            Shape::Leaf(LeafType::Text | LeafType::Bytes) | Shape::List | Shape::Blob
+        );
         shape && (nulls || !self.node.optional)
     }
 

@@ -134,7 +134,9 @@ impl<'a> Schema<'a> {
             if let (Some(bits), Some(unit)) = (attributes.wraps, attributes.time) {
                 let mut name =
                     Source(if let Some(name) = attributes.clock { name.as_bytes() } else { &[] });
-                let mut hash = u32::from_le_bytes([bits, unit as u8, 0x11, 0x57]);
+                let scale = if let Some(scale) = attributes.scale { scale } else { 1.0 }.to_bits();
+                let mut hash = u32::from_le_bytes([bits, unit as u8, 0x11, 0x57])
+                    ^ (scale ^ scale >> 32) as u32;
                 while let Ok(byte) = name.byte() {
                     hash = (hash ^ byte as u32).wrapping_mul(0x0100_0193);
                 }

@@ -13,7 +13,11 @@ use crate::reader::{ReadError, Source};
 use crate::scanner::Scanner;
 
 /// The last intact frame in `source` of the log that has this key, among those that fit `scratch`.
-fn last_frame<S: Source>(source: S, key: Key, scratch: &mut [u8]) -> Result<(Option<Spot>, S), S::Error> {
+fn last_frame<S: Source>(
+    source: S,
+    key: Key,
+    scratch: &mut [u8],
+) -> Result<(Option<Spot>, S), S::Error> {
     let (mut frames, mut last) = (Frames::new(source, Scanner::for_key(key), scratch), None);
     loop {
         match frames.next() {

@@ -10,7 +10,7 @@ use crate::content::Piece;
 use crate::frame::Kind;
 use crate::limits::MAX_BLOB_LEN;
 use crate::record::Blob;
-use crate::schema::{Schema, Shape};
+use crate::schema::Shape;
 
 /// What a piece takes in a queue beside its bytes.
 pub const PIECE_OVERHEAD: usize = QUEUE_HEADER_LEN + Piece::MAX_PREFIX_LEN;
@@ -45,22 +45,24 @@ impl<M: Memory> Recorder<M> {
         let stream = stream.untyped();
         // The element of a list has no name, and may leave the choice of compression to the list.
         let (mut name, mut compress) = ("", None);
-        let found = Schema::checked_before(stream.slot(self.memory.parts().1)?.schema.as_ref())
-            .nodes()
-            .any(|node| {
-                (name, compress) = if node.name.is_empty() {
-                    (name, node.attributes.compress.or(compress))
-                } else {
-                    (node.name, node.attributes.compress)
-                };
-                node.shape == Shape::Blob && name == field
-            });
+        let found = self.schema(stream)?.nodes().any(|node| {
+            (name, compress) = if node.name.is_empty() {
+                (name, node.attributes.compress.or(compress))
+            } else {
+                (node.name, node.attributes.compress)
+            };
+            node.shape == Shape::Blob && name == field
+        });
         if !found {
             return Err(WriteError::NoSuchBlob);
         }
         self.ledger.codecs.extend(&Codecs::COMPRESSOR);
         let number = self.ledger.take_values(1);
-        Ok(BlobWriter { stream, blob: Blob { number, len: 0 }, compress: compress == Some(true) })
+        Ok(BlobWriter {
+            stream,
+            blob: Blob { number, len: 0, owner: stream.fingerprint },
+            compress: compress == Some(true),
+        })
     }
 
     /// Takes a start of `bytes` as one piece, and returns its length. A piece is at most a page and
@@ -112,7 +114,7 @@ impl Store<'_> {
         let (start, len) = deflated.unwrap_or((scratch, bytes.len()));
 
         let mut sink = Sink { buffer: record, len: QUEUE_HEADER_LEN };
-        let Blob { number, len: offset } = writer.blob;
+        let Blob { number, len: offset, .. } = writer.blob;
         Piece::write_prefix(
             writer.stream.number.into(),
             number,

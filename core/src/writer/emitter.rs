@@ -3,10 +3,10 @@
 //! A frame gets its position and checksum only here, as it leaves. The header and the schemas (the
 //! preamble) are sent from where they lie, so repeating them takes no RAM.
 
-use super::{Config, Extent};
 use super::pool::Pool;
 use super::recorder::Slot;
 use super::seal::QUEUE_HEADER_LEN;
+use super::{Config, Extent};
 use crate::coding::cursor::Sink;
 use crate::content::StreamSchema;
 use crate::frame::{FrameKernels, Framer, Head, Key, Kind, PADDING};
@@ -55,10 +55,16 @@ pub struct Emitter {
 impl Emitter {
     #[inline]
     pub fn new(config: &Config) -> Self {
-        let (file_len, offset) = if let Extent::Files { len, used } = config.extent { (len, used) } else { (0, 0) };
+        let (file_len, offset) =
+            if let Extent::Files { len, used } = config.extent { (len, used) } else { (0, 0) };
         let most = config.repeat_len.unwrap_or(u32::MAX).min(config.extent.len() / 8);
-        Self { position: config.position, key: config.identity.key(), boot: config.boot,
-        repeat_range: (config.repeat_len.unwrap_or(MIN_REPEAT_INTERVAL).min(most), most), file_len, file_is_full: false,
+        Self {
+            position: config.position,
+            key: config.identity.key(),
+            boot: config.boot,
+            repeat_range: (config.repeat_len.unwrap_or(MIN_REPEAT_INTERVAL).min(most), most),
+            file_len,
+            file_is_full: false,
             frame: None,
             next_item: 0,
             repeated: 0,
@@ -72,6 +78,11 @@ impl Emitter {
         }
     }
 
+    /// Tells this boot of this log from others.
+    pub fn session(&self) -> u32 {
+        self.key.0 ^ self.boot
+    }
+
     /// Writes the log's next bytes to `out`; fewer than fit means that there are no more for now.
     pub fn emit<B: AsRef<[u8]>>(
         &mut self,
@@ -82,7 +93,9 @@ impl Emitter {
     ) -> Option<usize> {
         let mut written = 0;
         while let Some(out @ &mut [_, ..]) = out.get_mut(written..) {
-            let len = if self.frame.is_some() || !self.file_is_full && self.start(kernels, pool, slots)? {
+            let len = if self.frame.is_some()
+                || !self.file_is_full && self.start(kernels, pool, slots)?
+            {
                 self.advance(kernels, pool, slots, out)?
             } else if let padding @ 1.. = self.padding() {
                 out.iter_mut().take(padding as usize).map(|byte| *byte = PADDING).count()
@@ -128,9 +141,7 @@ impl Emitter {
                 preamble(self.next_item, pool, slots, &mut prefix)?,
             )
         } else if let Some(queue) = self.next_queue(pool, slots) {
-            
-            let (&[a, b, c, d, kind], rest) =
-                pool.lane(queue.into())?.split_first_chunk()?;
+            let (&[a, b, c, d, kind], rest) = pool.lane(queue.into())?.split_first_chunk()?;
             (
                 Origin::Queue(queue),
                 Kind(kind),
@@ -145,12 +156,15 @@ impl Emitter {
         let head = Head { kind, position: self.position, boot: self.boot };
         let (framer, len) = Framer::new(kernels, key, head, &body)?;
         // A frame of over half a file might never fit after the schemas, so it runs on into the next.
-        self.file_is_full = len <= self.file_len as usize / 2 && len > (self.file_len - self.offset) as usize;
+        self.file_is_full =
+            len <= self.file_len as usize / 2 && len > (self.file_len - self.offset) as usize;
         if self.file_is_full {
             return Some(false);
         }
         match origin {
-            Origin::Queue(queue) => pool.lanes.get_mut(usize::from(queue))?.start += QUEUE_HEADER_LEN as u32,
+            Origin::Queue(queue) => {
+                pool.lanes.get_mut(usize::from(queue))?.start += QUEUE_HEADER_LEN as u32
+            }
             Origin::Tail => self.wants_tail = false,
             Origin::Preamble(_) => {}
         }
@@ -224,7 +238,11 @@ impl Emitter {
     fn plan_repeat(&mut self) {
         core::mem::swap(&mut self.next_item, &mut self.repeated);
         if self.block_bytes
-            >= self.preamble_bytes.saturating_mul(REPEAT_RATIO).max(self.repeat_range.0).min(self.repeat_range.1)
+            >= self
+                .preamble_bytes
+                .saturating_mul(REPEAT_RATIO)
+                .max(self.repeat_range.0)
+                .min(self.repeat_range.1)
         {
             (self.next_item, self.block_bytes, self.preamble_bytes) = (0, 0, 0);
         }

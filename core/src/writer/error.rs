@@ -45,6 +45,9 @@ pub enum WriteError {
     /// The stream belongs to another writer.
     #[error("the stream belongs to another writer")]
     ForeignStream,
+    /// The row has a blob that was not written for its stream, in this boot of this log.
+    #[error("the row has a blob of another stream or log")]
+    ForeignBlob,
     /// The device's name is too long, or the alignment is not a power of two.
     #[error(
         "a device's name may be {MAX_DEVICE_LEN} bytes long, and the alignment must be a power of two"

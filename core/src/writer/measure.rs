@@ -1,8 +1,9 @@
 //! The first walk of a push: does the row fit the schema, and what can it cost?
 
+use super::WriteError;
 use super::columns::Layout;
 use crate::coding::numeric::Number;
-use crate::record::{Leaves, Place};
+use crate::record::{Blob, Leaves, Place};
 use crate::schema::LeafType;
 
 pub struct Measure<'a> {
@@ -11,20 +12,26 @@ pub struct Measure<'a> {
     /// The columns that have had the row's first entry. They get it in order.
     started: usize,
     mismatch: Option<usize>,
+    /// The stream's, and whether a blob had another.
+    fingerprint: u32,
+    foreign_blob: bool,
 }
 
 impl<'a> Measure<'a> {
     #[inline]
-    pub fn new(layouts: &'a [Layout]) -> Self {
-        Self { layouts, cost: 0, started: 0, mismatch: None }
+    pub fn new(layouts: &'a [Layout], fingerprint: u32) -> Self {
+        Self { layouts, cost: 0, started: 0, mismatch: None, fingerprint, foreign_blob: false }
     }
 
-    /// The row's cost, or the first column that it does not match.
+    /// The row's cost, if it matches.
     #[inline]
-    pub fn finish(self) -> Result<usize, usize> {
+    pub fn finish(self) -> Result<usize, WriteError> {
         match self.mismatch {
-            Some(column) => Err(column),
-            None if self.started < self.layouts.len() => Err(self.started),
+            Some(column) => Err(WriteError::Mismatch { column }),
+            None if self.started < self.layouts.len() => {
+                Err(WriteError::Mismatch { column: self.started })
+            }
+            None if self.foreign_blob => Err(WriteError::ForeignBlob),
             None => Ok(self.cost),
         }
     }
@@ -54,6 +61,12 @@ impl Leaves for Measure<'_> {
     #[inline]
     fn number<T: Number>(&mut self, at: Place, _: T) {
         self.entry(at, Some(LeafType::Number(T::TYPE)), 0);
+    }
+
+    #[inline]
+    fn blob(&mut self, at: Place, blob: Blob) {
+        self.foreign_blob |= blob.len > 0 && blob.owner != self.fingerprint;
+        self.number(at, blob.to_bits());
     }
 
     #[inline]

@@ -106,7 +106,10 @@ impl<'a> Config<'a> {
     pub const fn new(identity: Identity<'a>) -> Self {
         Self {
             identity,
-            boot: 0, position: 0, extent: Extent::Endless, repeat_len: None,
+            boot: 0,
+            position: 0,
+            extent: Extent::Endless,
+            repeat_len: None,
             surviving_clocks: &[],
             metadata: &[],
             page_len: 64 << 10,

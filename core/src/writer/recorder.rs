@@ -27,7 +27,7 @@ const USUAL_ENVELOPE_LEN: usize = 16;
 pub struct Stream<T> {
     pub(super) number: u16,
     /// Tells this stream from another writer's of the same number.
-    fingerprint: u32,
+    pub(super) fingerprint: u32,
     rows: PhantomData<fn(T)>,
 }
 
@@ -89,7 +89,7 @@ pub struct Recorder<M> {
     pub(super) ledger: Ledger,
     emitter: Emitter,
     block_len: usize,
- extent_len: u32,
+    extent_len: u32,
 
     /// The most that a row costs without its strings and lists.
     row_cost: usize,
@@ -108,12 +108,13 @@ impl<M: Memory> Recorder<M> {
     pub(super) fn new(mut memory: M, config: &Config) -> Result<Self, WriteError> {
         if config.identity.device.len() > MAX_DEVICE_LEN
             || !config.alignment.is_power_of_two()
-            || config.alignment > 1 << 30 || matches!(config.extent, Extent::Files { len, used } if used >= len)
+            || config.alignment > 1 << 30
+            || matches!(config.extent, Extent::Files { len, used } if used >= len)
         {
             return Err(WriteError::Config);
         }
         let eighth = config.extent.len() as usize / 8;
-let bounds = write_header(memory.parts().0, config)?;
+        let bounds = write_header(memory.parts().0, config)?;
         Ok(Self {
             bounds,
             ledger: Ledger {
@@ -128,7 +129,8 @@ let bounds = write_header(memory.parts().0, config)?;
             },
             memory,
             emitter: Emitter::new(config),
-            block_len: config.block_len.min(eighth), extent_len: config.extent.len(),
+            block_len: config.block_len.min(eighth),
+            extent_len: config.extent.len(),
             row_cost: 0,
             review_below: 0,
             wanted: 0,
@@ -196,7 +198,7 @@ let bounds = write_header(memory.parts().0, config)?;
         M::Bytes: From<&'s [u8]>,
     {
         let needs = Needs::of(schema);
-        let fingerprint = Plain.crc32(Plain.crc32(0, name), schema.as_bytes());
+        let fingerprint = Plain.crc32(Plain.crc32(self.emitter.session(), name), schema.as_bytes());
         let slots = self.memory.parts().1;
         let (clock, tick_bits) = equipment.wrapping_clock.unwrap_or_default();
         let timekeeper = slots.iter().take_while(|slot| slot.clock != clock).count() as u16;
@@ -212,7 +214,10 @@ let bounds = write_header(memory.parts().0, config)?;
         let end = end.ok_or(WriteError::TooManyStreams)?;
         let (words, slots) = self.memory.parts();
         let header = self.bounds.split(words).map_or(0, |(pool, _)| pool.used(0, 1));
-        let bodies = slots.iter().map(|slot| slot.name.as_ref().len() + slot.schema.as_ref().len()).chain([header, name.len() + schema.as_bytes().len()]);
+        let bodies = slots
+            .iter()
+            .map(|slot| slot.name.as_ref().len() + slot.schema.as_ref().len())
+            .chain([header, name.len() + schema.as_bytes().len()]);
         let needed = 4 * bodies.map(|len| len + USUAL_ENVELOPE_LEN).sum::<usize>();
         if needed > self.extent_len as usize {
             return Err(WriteError::MediumTooSmall { needed });
@@ -259,6 +264,11 @@ let bounds = write_header(memory.parts().0, config)?;
         Ok((number as u16, fingerprint))
     }
 
+    /// The schema of a stream.
+    pub fn schema<T>(&mut self, stream: Stream<T>) -> Result<Schema<'_>, WriteError> {
+        Ok(Schema::checked_before(stream.slot(self.memory.parts().1)?.schema.as_ref()))
+    }
+
     /// Takes a row. A row that is refused leaves the log as it was.
     #[inline]
     pub fn push<T, R: Row<T> + ?Sized>(
@@ -273,9 +283,9 @@ let bounds = write_header(memory.parts().0, config)?;
             slot.row_cost as usize
         } else {
             let layouts = self.bounds.split(words).and_then(|(_, layouts)| slot.layouts(layouts));
-            let mut measure = Measure::new(layouts.unwrap_or_default());
+            let mut measure = Measure::new(layouts.unwrap_or_default(), stream.fingerprint);
             row.shred(Place::ROW, &mut measure);
-            let cost = measure.finish().map_err(|column| WriteError::Mismatch { column })?;
+            let cost = measure.finish()?;
             if cost > MAX_ROW_COST {
                 return Err(WriteError::RowTooLarge);
             }

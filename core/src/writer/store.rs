@@ -35,7 +35,8 @@ impl Ledger {
     }
 
     /// Extends the reading of a counter that wraps. A reading up to an eighth of a period before
-    /// the last is taken as a step back, and any other as a step forward.
+    /// the last is taken as a step back, and any other as a step forward. A step back past zero
+    /// cannot be told, so it is logged as it was read and the next is measured from the last.
     #[inline]
     fn extend(&mut self, reading: u64) -> u64 {
         let Some(mask) = u64::MAX.checked_shr(64 - u32::from(self.tick_bits)) else {
@@ -43,7 +44,11 @@ impl Ledger {
         };
         let back = self.tick.wrapping_sub(reading) & mask;
         let forward = self.tick.wrapping_add(reading.wrapping_sub(self.tick) & mask);
-        self.tick = self.tick.checked_sub(back).filter(|_| back <= mask / 8).unwrap_or(forward);
+        self.tick = match self.tick.checked_sub(back) {
+            _ if back > mask / 8 || self.tick == 0 => forward,
+            Some(earlier) => earlier,
+            None => return forward,
+        };
         self.tick
     }
 }

@@ -7,7 +7,9 @@ fn main() -> ! {
     use firmware_example::board::{HostFlash, exit};
 
     match HostFlash::open(c"flash.bin") {
-        Ok(flash) => exit(firmware_example::blackbox::run(flash, |readings| defmt::info!("committed {}", readings))),
+        Ok(flash) => exit(firmware_example::blackbox::run(flash, |readings| {
+            defmt::info!("committed {}", readings)
+        })),
         Err(error) => exit(Err(error)),
     }
 }

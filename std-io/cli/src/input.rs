@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
 use siltlog::core::schema::LeafType;
-use siltlog::{Batches, Cure, Error, RowRange, Reader, StreamInfo};
+use siltlog::{Batches, Cure, Error, Reader, RowRange, StreamInfo};
 
 use crate::{Outcome, Usage, terminal};
 
@@ -25,8 +25,14 @@ pub fn open_with<'a>(
 /// Opens logs as one, and says what is amiss with them. Files that a card has not reached yet are
 /// passed over.
 pub fn open(paths: &[PathBuf]) -> Result<Reader> {
-    let is_blank = |opened: &Result<Reader>| paths.len() > 1 && opened.as_ref().is_err_and(|error| matches!(error.downcast_ref(), Some(Error::Blank)));
-    let logs = paths.iter().map(|path| open_with(Reader::open, path)).filter(|opened| !is_blank(opened));
+    let is_blank = |opened: &Result<Reader>| {
+        paths.len() > 1
+            && opened
+                .as_ref()
+                .is_err_and(|error| matches!(error.downcast_ref(), Some(Error::Blank)))
+    };
+    let logs =
+        paths.iter().map(|path| open_with(Reader::open, path)).filter(|opened| !is_blank(opened));
     let log = Reader::concat(logs.collect::<Result<Vec<_>>>()?)?;
     for (path, health) in log.files() {
         let file = path.unwrap_or(Path::new("")).display();
@@ -37,7 +43,9 @@ pub fn open(paths: &[PathBuf]) -> Result<Reader> {
             terminal::note(format_args!("{file}: there is more; `silt verify` lists it all"));
         }
         if !health.finished {
-            terminal::note(format_args!("{file}: the log is unfinished: it is still being written, or its writer was cut off"));
+            terminal::note(format_args!(
+                "{file}: the log is unfinished: it is still being written, or its writer was cut off"
+            ));
         }
     }
     Ok(log)
@@ -45,7 +53,9 @@ pub fn open(paths: &[PathBuf]) -> Result<Reader> {
 
 /// How a read ended, given the rows that it found it had to skip.
 pub fn outcome(log: &Reader, skipped: &[RowRange]) -> Outcome {
-    skipped.iter().for_each(|rows| terminal::note(format_args!("{rows} were skipped, as a piece of a blob or a page is lost")));
+    skipped.iter().for_each(|rows| {
+        terminal::note(format_args!("{rows} were skipped, as a piece of a blob or a page is lost"))
+    });
     if log.health().is_damaged() || !skipped.is_empty() {
         Outcome::SkippedDamage
     } else {
@@ -120,7 +130,7 @@ fn rename(text: &str) -> Result<(String, Option<usize>, String)> {
 impl Selection {
     pub fn open(&self) -> Result<Reader> {
         open(&self.files)
-}
+    }
 
     /// The stream that was asked for, or all of them if no option is about one.
     pub fn streams<'a>(&self, log: &'a Reader) -> Result<Vec<&'a StreamInfo>> {

@@ -36,8 +36,8 @@ enum Command {
     Import(import::Import),
     Export(export::Export),
     Extract(extract::Extract),
-Verify(verify::Verify),
-Recover(recover::Recover),
+    Verify(verify::Verify),
+    Recover(recover::Recover),
 }
 
 /// How a command that did not fail ended.
@@ -74,8 +74,8 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         Command::Import(import) => import.run(),
         Command::Export(export) => export.run(),
         Command::Extract(extract) => extract.run(),
-Command::Verify(verify) => verify.run(),
-Command::Recover(recover) => recover.run(),
+        Command::Verify(verify) => verify.run(),
+        Command::Recover(recover) => recover.run(),
     };
     match result {
         Ok(Outcome::Complete) => 0,

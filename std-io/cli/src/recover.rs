@@ -28,21 +28,47 @@ pub struct Recover {
 
 impl Recover {
     pub fn run(self) -> Result<Outcome> {
-        let same = self.output.path.canonicalize().is_ok_and(|output| self.input.canonicalize().is_ok_and(|input| input == output));
+        let same = self
+            .output
+            .path
+            .canonicalize()
+            .is_ok_and(|output| self.input.canonicalize().is_ok_and(|input| input == output));
         ensure!(!same, "the output must not be the input, which is left as it is");
-        let salvage = Salvage::open(&self.input).with_context(|| self.input.display().to_string())?;
-        let asked_for = |log: &LogInfo| self.device.as_ref().is_none_or(|device| *device == log.device_name()) && self.generation.is_none_or(|generation| generation == log.generation);
-        let [(log, _)] = salvage.logs().enumerate().filter(|(_, log)| asked_for(log)).collect::<Vec<_>>()[..] else {
-            let logs: Vec<_> = salvage.logs().map(|log| format!("--device {:?} --generation {}", log.device_name(), log.generation)).collect();
-            return Err(Usage(format!("choose one of the logs that were found: {}", logs.join(", or "))).into());
+        let salvage =
+            Salvage::open(&self.input).with_context(|| self.input.display().to_string())?;
+        let asked_for = |log: &LogInfo| {
+            self.device.as_ref().is_none_or(|device| *device == log.device_name())
+                && self.generation.is_none_or(|generation| generation == log.generation)
+        };
+        let [(log, _)] =
+            salvage.logs().enumerate().filter(|(_, log)| asked_for(log)).collect::<Vec<_>>()[..]
+        else {
+            let logs: Vec<_> = salvage
+                .logs()
+                .map(|log| {
+                    format!("--device {:?} --generation {}", log.device_name(), log.generation)
+                })
+                .collect();
+            return Err(Usage(format!(
+                "choose one of the logs that were found: {}",
+                logs.join(", or ")
+            ))
+            .into());
         };
 
         let recovered = self.output.write(|file| Ok(salvage.write(log, BufWriter::new(file))?))?;
-        terminal::note(format_args!("wrote {} rows to {}", recovered.rows, self.output.path.display()));
+        terminal::note(format_args!(
+            "wrote {} rows to {}",
+            recovered.rows,
+            self.output.path.display()
+        ));
         if recovered.lost_frames == 0 && recovered.lost_rows == 0 {
             return Ok(Outcome::Complete);
         }
-        terminal::note(format_args!("{} frames were lost, and {} intact rows could not be read without them; `silt verify` of the new log says which rows are missing", recovered.lost_frames, recovered.lost_rows));
+        terminal::note(format_args!(
+            "{} frames were lost, and {} intact rows could not be read without them; `silt verify` of the new log says which rows are missing",
+            recovered.lost_frames, recovered.lost_rows
+        ));
         Ok(Outcome::SkippedDamage)
     }
 }

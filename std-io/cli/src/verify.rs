@@ -22,23 +22,38 @@ impl Verify {
     pub fn run(self) -> Result<Outcome> {
         let log = input::open_with(Reader::open_verified, &self.file)?;
         let (health, mut out) = (log.health(), io::stdout().lock());
-        let list = |rows: &[RowRange]| rows.iter().map(RowRange::to_string).collect::<Vec<_>>().join(", ");
-        let intact = health.intact.iter().map(|intact| (intact.bytes.clone(), "intact", list(&intact.rows)));
+        let list =
+            |rows: &[RowRange]| rows.iter().map(RowRange::to_string).collect::<Vec<_>>().join(", ");
+        let intact =
+            health.intact.iter().map(|intact| (intact.bytes.clone(), "intact", list(&intact.rows)));
         let others = health.incidents.iter().map(|incident| match incident.gap {
-            Gap::Damaged { frames } => (incident.bytes.clone(), "damaged", format!("{frames} missing frame{}", if frames == 1 { "" } else { "s" })),
+            Gap::Damaged { frames } => (
+                incident.bytes.clone(),
+                "damaged",
+                format!("{frames} missing frame{}", if frames == 1 { "" } else { "s" }),
+            ),
             Gap::Stale => (incident.bytes.clone(), "stale", "of another log".into()),
-            Gap::Torn | Gap::Padding => (incident.bytes.clone(), "torn", "a write that was cut short".into()),
+            Gap::Torn | Gap::Padding => {
+                (incident.bytes.clone(), "torn", "a write that was cut short".into())
+            }
         });
         let mut stretches: Vec<_> = intact.chain(others).collect();
         stretches.sort_by_key(|(bytes, ..)| (bytes.start, bytes.end));
         for (bytes, state, detail) in stretches {
-            writeln!(out, "{}", printable(format!("{state:8} bytes {}..{}  {detail}", bytes.start, bytes.end).trim_end()))?;
+            writeln!(
+                out,
+                "{}",
+                printable(
+                    format!("{state:8} bytes {}..{}  {detail}", bytes.start, bytes.end).trim_end()
+                )
+            )?;
         }
 
         let mut unreadable = Vec::new();
         for stream in log.streams() {
             for version in 0..stream.versions.len() {
-                let mut batches = log.scan(&stream.name)?.version(version).skip_damaged().batches()?;
+                let mut batches =
+                    log.scan(&stream.name)?.version(version).skip_damaged().batches()?;
                 batches.try_for_each(|batch| batch.map(drop))?;
                 unreadable.extend_from_slice(batches.skipped());
             }
@@ -52,7 +67,11 @@ impl Verify {
         let damaged = health.is_damaged() || !unreadable.is_empty();
         let end = if health.finished { "finished" } else { "unfinished" };
         let start = if health.overwritten { "; the ring has overwritten its start" } else { "" };
-        writeln!(out, "The log is {} and {end}{start}.", if damaged { "damaged" } else { "intact" })?;
+        writeln!(
+            out,
+            "The log is {} and {end}{start}.",
+            if damaged { "damaged" } else { "intact" }
+        )?;
         Ok(if damaged { Outcome::SkippedDamage } else { Outcome::Complete })
     }
 }

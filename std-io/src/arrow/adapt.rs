@@ -20,7 +20,7 @@ use crate::{Error, Result};
 
 /// Why some rows did not become a batch.
 pub enum Stop {
-    /// Their blobs or names take too much memory together.
+    /// Their blobs, names or nulls take too much memory together.
     TooLarge,
     Failed(Error),
 }
@@ -119,13 +119,28 @@ impl<'a> Adapter<'a> {
     ) -> Result<ArrayRef, Stop> {
         let arrays = steps.iter().zip(fields).map(|((source, step), field)| match source {
             Some(source) => self.adapt(masked(&stored[*source], nulls)?, step, field),
-            None => Ok(new_null_array(field.data_type(), stored[0].len())),
+            None => self.nulls(field, stored[0].len()),
         });
         Ok(Arc::new(StructArray::try_new(
             fields.clone(),
             arrays.collect::<Result<_, _>>()?,
             nulls.cloned(),
         )?))
+    }
+
+    /// A field that a version lacks. Its nulls take as much memory as values would.
+    pub fn nulls(&mut self, field: &Field, len: usize) -> Result<ArrayRef, Stop> {
+        fn width(data_type: &DataType) -> usize {
+            match data_type {
+                DataType::Struct(fields) => {
+                    fields.iter().map(|field| width(field.data_type())).sum()
+                }
+                DataType::FixedSizeList(element, len) => width(element.data_type()) * *len as usize,
+                other => other.primitive_width().unwrap_or(size_of::<i32>()),
+            }
+        }
+        self.grow(len.saturating_mul(width(field.data_type())), field)?;
+        Ok(new_null_array(field.data_type(), len))
     }
 
     /// An index that no variant has, which only a writer without the enum's type can give, stays a number.
@@ -196,8 +211,28 @@ fn convert(array: ArrayRef, field: &Field, to: &DataType) -> Result<ArrayRef> {
         return Ok(array);
     }
     let options = CastOptions { safe: false, ..CastOptions::default() };
-    cast_with_options(&array, to, &options)
-        .map_err(|cause| Error::Cast { field: field.name().clone(), cause })
+    let converted = cast_with_options(&array, to, &options)
+        .and_then(|converted| check_range(&array, to).map(|()| converted));
+    converted.map_err(|cause| Error::Cast { field: field.name().clone(), cause })
+}
+
+/// Arrow makes any number a bool, and one that is too large an infinity.
+fn check_range(array: &ArrayRef, to: &DataType) -> Result<(), ArrowError> {
+    let fits: fn(f64) -> bool = match (array.data_type(), to) {
+        (from, DataType::Boolean) if from.is_numeric() => |value| value == 0.0 || value == 1.0,
+        (DataType::Float64, DataType::Float32) => {
+            |value| value.is_finite() == (value as f32).is_finite()
+        }
+        _ => return Ok(()),
+    };
+    let misfit = arrow_cast::cast(array, &DataType::Float64)?
+        .as_primitive::<Float64Type>()
+        .iter()
+        .flatten()
+        .find(|&value| !fits(value));
+    misfit.map_or(Ok(()), |value| {
+        Err(ArrowError::CastError(format!("{value:?} does not fit in {to}")))
+    })
 }
 
 /// Scales by a decimal fraction where there is one, so that 2153 hundredths are 21.53 exactly.

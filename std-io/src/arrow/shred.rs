@@ -10,7 +10,9 @@ use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, Field, Fields};
 use siltlog_core::record::{Leaves, Place, Shred};
 
-use crate::{Error, Result};
+use siltlog_core::schema::Shape;
+
+use crate::{Error, Result, Tree};
 
 /// A record batch, made ready to be pushed row by row.
 pub struct BatchRows<'a> {
@@ -27,10 +29,56 @@ impl<'a> BatchRows<'a> {
         })
     }
 
+    /// Checks that the columns are those of a stream, and takes on its choice of which may be null.
+    pub fn conform(&mut self, stream: &Tree) -> Result<()> {
+        conform(&mut self.fields, stream)
+    }
+
     /// The rows, for a stream of the batch's schema.
     pub fn iter(&self) -> impl Iterator<Item = impl Shred> {
         (0..self.rows).map(|row| BatchRow(&self.fields, row))
     }
+}
+
+fn conform(sources: &mut [Source], parent: &Tree) -> Result<()> {
+    let (names, expected) = (
+        sources.iter().map(|source| source.name),
+        parent.children.iter().map(|field| field.name.as_str()),
+    );
+    if matches!(parent.shape, Shape::Struct(_)) && !names.clone().eq(expected.clone()) {
+        return Err(Error::BatchMismatch(format!(
+            "it has {:?} where the stream has {:?}",
+            names.collect::<Vec<_>>(),
+            expected.collect::<Vec<_>>()
+        )));
+    }
+    for (source, field) in sources.iter_mut().zip(&parent.children) {
+        if source.optional
+            && !field.optional
+            && source.nulls.is_some_and(|nulls| nulls.null_count() > 0)
+        {
+            return Err(Error::BatchMismatch(format!(
+                "{:?} has nulls, and is not optional",
+                source.name
+            )));
+        }
+        source.optional = field.optional;
+        match (&mut source.data, field.shape) {
+            (Data::Nested(Nested::Struct(fields)), Shape::Struct(_)) => conform(fields, field)?,
+            (Data::Nested(Nested::Array(len, element)), Shape::Array(expected))
+                if *len == expected =>
+            {
+                conform(std::slice::from_mut(element), field)?
+            }
+            (
+                Data::Nested(Nested::List(_, element) | Nested::LargeList(_, element)),
+                Shape::List,
+            ) => conform(std::slice::from_mut(element), field)?,
+            (data, shape) if shape.stored_as().is_some() && !matches!(data, Data::Nested(_)) => {}
+            _ => return Err(Error::BatchMismatch(format!("{:?} is not {field}", source.name))),
+        }
+    }
+    Ok(())
 }
 
 struct BatchRow<'a>(&'a [Source<'a>], usize);
@@ -46,6 +94,7 @@ impl Shred for BatchRow<'_> {
 }
 
 struct Source<'a> {
+    name: &'a str,
     data: Data<'a>,
     nulls: Option<&'a NullBuffer>,
     optional: bool,
@@ -81,11 +130,11 @@ enum Nested<'a> {
 }
 
 impl<'a> Source<'a> {
-    fn all(fields: &Fields, arrays: &'a [ArrayRef]) -> Result<Vec<Self>> {
+    fn all(fields: &'a Fields, arrays: &'a [ArrayRef]) -> Result<Vec<Self>> {
         fields.iter().zip(arrays).map(|(field, array)| Self::new(field, array)).collect()
     }
 
-    fn new(field: &Field, array: &'a ArrayRef) -> Result<Self> {
+    fn new(field: &'a Field, array: &'a ArrayRef) -> Result<Self> {
         let element = |field, values| Self::new(field, values).map(Box::new);
         let data = match field.data_type() {
             DataType::Boolean => Data::Bool(array.as_boolean()),
@@ -135,7 +184,13 @@ impl<'a> Source<'a> {
             }
             _ => 1,
         };
-        Ok(Self { data, nulls: array.nulls(), optional: field.is_nullable(), columns })
+        Ok(Self {
+            data,
+            nulls: array.nulls(),
+            name: field.name(),
+            optional: field.is_nullable(),
+            columns,
+        })
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! Merging the versions of a value: numbers widen, enums gain variants, and meanings must agree.
 
 use siltlog_core::coding::numeric::NumberType;
-use siltlog_core::schema::{LeafType, Shape};
+use siltlog_core::schema::{Attributes, LeafType, Shape};
 
 use super::{Member, Merger, Step};
 use crate::{Cure, Result, Tree};
@@ -64,7 +64,11 @@ impl Merger<'_> {
         };
 
         let newest = &members[members.len() - 1];
-        let mut shape = edited(newest);
+        // Taken two at a time, numbers can widen past a type that holds them all.
+        let mut numbers = NumberType::ALL.into_iter().map(|ty| Shape::Leaf(LeafType::Number(ty)));
+        let least = numbers
+            .find(|&wide| members.iter().all(|member| widen(wide, edited(member)) == Some(wide)));
+        let mut shape = least.filter(|_| !self.is_target(newest)).unwrap_or(edited(newest));
         for member in members {
             let wider = widen(shape, edited(member)).filter(|&wider| {
                 !self.is_target(newest)
@@ -137,7 +141,7 @@ impl Merger<'_> {
         ))
     }
 
-    /// Versions that state a unit, a tick or a serialised type must state the same. No scale is a
+    /// Versions that state a unit, tick, clock or serialised type must state the same. No scale is a
     /// scale of one, except in a struct that is read into, which need not say what it takes.
     fn check_meaning(&self, members: &[Member], path: &str) -> Result<()> {
         let scale = |member: &Member| match member.scale {
@@ -153,10 +157,37 @@ impl Merger<'_> {
                 .or(member.tree.attributes.utc)
                 .map(|unit| format!("a time in {}", unit.name()))
         };
+        let clock = |member: &Member| {
+            let Attributes { time, clock, .. } = &member.tree.attributes;
+            let unnamed =
+                time.filter(|_| !self.is_target(member)).map(|_| "on the unnamed clock".into());
+            clock.as_ref().map(|name| format!("on the clock {name:?}")).or(unnamed)
+        };
+        // A field that wraps takes only the low bits of what it reads.
+        let bits = |member: &Member| match member.tree.shape {
+            Shape::Leaf(LeafType::Number(ty)) => {
+                member.tree.attributes.wraps.unwrap_or(8 * ty.size() as u8)
+            }
+            _ => 0,
+        };
+        if let Some(target) = members
+            .last()
+            .filter(|last| self.is_target(last) && last.tree.attributes.wraps.is_some())
+            && let Some(wider) = members.iter().find(|member| bits(member) > bits(target))
+        {
+            return Err(self.conflict(
+                path,
+                wider,
+                target,
+                |member| format!("a count of {} bits", bits(member)),
+                &[],
+            ));
+        }
         type Aspect<'a> = (&'a dyn Fn(&Member) -> Option<String>, &'a [Cure]);
-        let aspects: [Aspect; 4] = [
+        let aspects: [Aspect; 5] = [
             (&|member| member.unit.map(|unit| format!("in {unit}")), &[]),
             (&tick, &[]),
+            (&clock, &[]),
             (
                 &|member| {
                     member

@@ -35,7 +35,8 @@ impl Merger<'_> {
 
             // The surest kind of match goes first, as a new field may take the name that another left.
             let mut unmatched: Vec<_> = (0..names.len()).collect();
-            for kind in 0..4 {
+            // A struct that is read into means the field that has its name now.
+            for kind in if self.is_target(member) { [0, 1, 3, 2] } else { [0, 1, 2, 3] } {
                 unmatched.retain(|&child| {
                     let (name, former) = &names[child];
                     let found = match kind {

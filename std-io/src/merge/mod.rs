@@ -25,8 +25,8 @@ pub struct Rename {
 #[derive(Clone, Debug, Default)]
 pub struct Edits {
     /// The one version to read, if not all.
- pub only: Option<usize>,
- pub scaled: bool,
+    pub only: Option<usize>,
+    pub scaled: bool,
     pub casts: Vec<(String, LeafType)>,
     pub renames: Vec<Rename>,
 }
@@ -134,14 +134,20 @@ impl<'a> Merger<'a> {
         versions: impl Iterator<Item = &'t Tree>,
         wanted: &dyn Fn(&str) -> bool,
     ) -> Result<Merged> {
-        let mut members: Vec<_> = versions.enumerate().map(|(version, tree)| Member { version, tree, unit: None, scale: None }).collect();
+        let mut members: Vec<_> = versions
+            .enumerate()
+            .map(|(version, tree)| Member { version, tree, unit: None, scale: None })
+            .collect();
         let mut all_steps = vec![Vec::new(); members.len()];
-        members.retain(|member| self.is_target(member) || self.edits.only.is_none_or(|only| only == member.version));
+        members.retain(|member| {
+            self.is_target(member) || self.edits.only.is_none_or(|only| only == member.version)
+        });
         let all_names: Vec<_> =
             self.groups(&members, "")?.into_iter().map(|group| group.name).collect();
         let (fields, steps) = self.fields(&members, "", wanted)?;
         members.iter().zip(steps).for_each(|(member, steps)| all_steps[member.version] = steps);
-let paths = self.edits
+        let paths = self
+            .edits
             .casts
             .iter()
             .map(|cast| &cast.0)
@@ -161,7 +167,8 @@ let paths = self.edits
         }
         Ok(Merged {
             tree: Tree::structure("", fields),
-            steps: all_steps, has_blobs: self.has_blobs.get(),
+            steps: all_steps,
+            has_blobs: self.has_blobs.get(),
             all_names,
         })
     }

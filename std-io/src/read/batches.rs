@@ -47,8 +47,8 @@ pub struct Batches {
     schema: SchemaRef,
     merged: Merged,
     outputs: Vec<Output>,
-    /// If UTC is wanted: the anchors, and each version's time column.
-    clocks: Option<(Anchors, Vec<Option<TimeColumn>>)>,
+    /// If UTC is wanted: the anchors, and each version's time columns.
+    clocks: Option<(Anchors, Vec<Vec<TimeColumn>>)>,
     pending: Option<Pending>,
 }
 
@@ -100,9 +100,10 @@ impl Batches {
     }
 
     fn assemble(&mut self, mut decoded: Decoded) -> Result<Pending> {
-        let mut dates = self.clocks.as_mut().and_then(|(anchors, times)| {
-            Some(anchors.date(times[decoded.version].as_ref()?, &decoded))
-        });
+        let mut dates = self
+            .clocks
+            .as_mut()
+            .map(|(anchors, times)| anchors.date(&times[decoded.version], &decoded));
         let tree = &self.blocks.scan().stream().versions[decoded.version];
         let mut fields =
             assemble_fields(tree, &self.merged.steps[decoded.version], &mut decoded.columns)?;
@@ -147,9 +148,7 @@ impl Batches {
                             &self.merged.steps[decoded.version][index].1,
                             field,
                         ),
-                        (_, array) => Ok(array.unwrap_or_else(|| {
-                            arrow_array::new_null_array(field.data_type(), rows.len())
-                        })),
+                        (_, array) => array.map_or_else(|| adapter.nulls(field, rows.len()), Ok),
                     }
                 },
             );

@@ -131,8 +131,7 @@ impl Decoder {
     fn open(&self, file: usize) -> Option<FilePass> {
         let catalog = &self.scan.catalog;
         let log = catalog.files.get(file)?;
-        let own =
-            catalog.versions[file].iter().filter(|(_, found)| self.scan.reads(**found));
+        let own = catalog.versions[file].iter().filter(|(_, found)| self.scan.reads(**found));
         let rows_left = own.map(|(id, _)| log.survey.schemas[id].rows).sum();
         Some(FilePass {
             file,
@@ -214,7 +213,9 @@ impl Decoder {
         match cause {
             Error::LostPiece { .. } if self.scan.skip_damaged => self.skipped.push(missing),
             // A ring overwrites the start of a value before the row that has it.
-            Error::LostPiece { within: 0, .. } if self.scan.catalog.health.overwritten => self.skipped.push(missing),
+            Error::LostPiece { within: 0, .. } if self.scan.catalog.health.overwritten => {
+                self.skipped.push(missing)
+            }
             Error::LostPiece { .. } => {
                 return Err(Error::Damaged(format!("{missing} are lost, as {cause}")));
             }

@@ -29,7 +29,8 @@ impl LogFile {
         let len = source.len();
         match Survey::of(&source, None, thorough) {
             Err(Error::Frame { cause: ContentError::Ring, .. }) => {
-                let (log, layout) = dump::unwind(Window::new(&source).at(0, len as usize)?).ok_or(Error::NotALog { len })?;
+                let (log, layout) = dump::unwind(Window::new(&source).at(0, len as usize)?)
+                    .ok_or(Error::NotALog { len })?;
                 let (source, ring_key) = (Source::Memory(log.into()), Some(layout.key));
                 let mut survey = Survey::of(&source, ring_key, thorough)?;
                 layout.restate(&mut survey.health);
@@ -41,8 +42,14 @@ impl LogFile {
 
     /// Whether this file goes on where `before` ends, apart from a frame that lies across both.
     pub fn follows(&self, before: &Self) -> bool {
-        let (Some([_, last]), Some([first, _]), None) = (&before.survey.ends, &self.survey.ends, self.ring_key.or(before.ring_key)) else { return false };
-        first.key == last.key && first.head.boot >= last.head.boot && matches!(first.head.position.checked_sub(last.head.position), Some(1 | 2))
+        let (Some([_, last]), Some([first, _]), None) =
+            (&before.survey.ends, &self.survey.ends, self.ring_key.or(before.ring_key))
+        else {
+            return false;
+        };
+        first.key == last.key
+            && first.head.boot >= last.head.boot
+            && matches!(first.head.position.checked_sub(last.head.position), Some(1 | 2))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Dating rows: each by the nearest anchor of its own clock, or not at all.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use siltlog_core::coding::numeric::NumberType;
@@ -20,12 +20,15 @@ const UTC_CLOCK: &str = "utc";
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Clock {
     name: String,
-    wraps: Option<(u8, u32)>,
+    /// The bits at which it wraps, its unit, and the bits of its scale.
+    wraps: Option<(u8, u32, u64)>,
 }
 
 /// A column of times.
 pub struct TimeColumn {
     pub column: usize,
+    /// The fields that lead to its struct.
+    parents: Vec<usize>,
     ty: NumberType,
     unit: TimeUnit,
     scale: Option<f64>,
@@ -33,29 +36,72 @@ pub struct TimeColumn {
 }
 
 impl TimeColumn {
-    /// The field that dates a row.
-    pub fn of_rows(tree: &Tree) -> Option<Self> {
-        Self::find(tree, 0, |attributes| attributes.time)
+    /// The fields that can date a row. The first that is not null does.
+    pub fn of_rows(tree: &Tree) -> Vec<Self> {
+        Self::find(tree, 0, &[], |attributes| attributes.time)
     }
 
-    /// The first field with the attribute that `unit` gets, nearest the top and in no list or array.
+    /// Each UTC field, with the time fields that share the innermost struct with it.
+    fn of_anchors(tree: &Tree) -> Vec<(Self, Vec<Self>)> {
+        let with_times = |utc: Self| {
+            let shared = |time: &Self| {
+                time.parents.iter().zip(&utc.parents).take_while(|(a, b)| a == b).count()
+            };
+            let mut times = Self::of_rows(tree);
+            let most = times.iter().map(shared).max()?;
+            times.retain(|time| shared(time) == most);
+            Some((utc, times))
+        };
+        Self::find(tree, 0, &[], |attributes| attributes.utc)
+            .into_iter()
+            .filter_map(with_times)
+            .collect()
+    }
+
+    /// The fields with the attribute that `unit` gets, outermost first, but for those in lists and arrays.
     fn find(
         tree: &Tree,
         first: usize,
+        parents: &[usize],
         unit: fn(&Attributes<String>) -> Option<TimeUnit>,
-    ) -> Option<Self> {
-        let fields = || tree.placed_children().filter(|_| matches!(tree.shape, Shape::Struct(_)));
-        let own = fields().find_map(|(column, Tree { shape, attributes, .. })| {
-            let (Shape::Leaf(LeafType::Number(ty)), Some(unit)) = (*shape, unit(attributes)) else {
-                return None;
-            };
-            let clock = Clock {
-                name: attributes.clock.clone().unwrap_or_default(),
-                wraps: attributes.wraps.map(|bits| (bits, unit.nanoseconds())),
-            };
-            Some(Self { column: first + column, ty, unit, scale: attributes.scale, clock })
-        });
-        own.or_else(|| fields().find_map(|(column, field)| Self::find(field, first + column, unit)))
+    ) -> Vec<Self> {
+        let mut found = Vec::new();
+        for (column, field) in tree.placed_children() {
+            let (column, attributes) = (first + column, &field.attributes);
+            match (field.shape, unit(attributes)) {
+                (Shape::Struct(_), _) => {
+                    found.extend(Self::find(field, column, &[parents, &[column]].concat(), unit))
+                }
+                (Shape::Leaf(LeafType::Number(ty)), Some(unit)) => {
+                    let wraps = attributes.wraps.map(|bits| {
+                        (bits, unit.nanoseconds(), attributes.scale.unwrap_or(1.0).to_bits())
+                    });
+                    let clock = Clock { name: attributes.clock.clone().unwrap_or_default(), wraps };
+                    found.push(Self {
+                        column,
+                        parents: parents.into(),
+                        ty,
+                        unit,
+                        scale: attributes.scale,
+                        clock,
+                    });
+                }
+                _ => {}
+            }
+        }
+        found.sort_by_key(|time| time.parents.len());
+        found
+    }
+
+    /// For each row: the first of `times` that it has, and that time.
+    fn readings(times: &[Self], decoded: &Decoded) -> Vec<Option<(usize, i128)>> {
+        let mut readings = vec![None; decoded.rows];
+        for (index, time) in times.iter().enumerate() {
+            for (reading, tick) in readings.iter_mut().zip(time.nanoseconds(decoded)) {
+                *reading = reading.or(tick.map(|tick| (index, tick)));
+            }
+        }
+        readings
     }
 
     /// Each row's time in nanoseconds, unless it is null or not a number.
@@ -102,33 +148,33 @@ impl Anchors {
         let mut all =
             Self { catalog: catalog.clone(), runs: HashMap::new(), anchors: HashMap::new() };
         for (index, stream) in catalog.streams.iter().enumerate() {
-            let pair = |tree| {
-                TimeColumn::of_rows(tree)
-                    .zip(TimeColumn::find(tree, 0, |attributes| attributes.utc))
-            };
-            let pairs: Vec<_> = stream.versions.iter().map(pair).collect();
-            if pairs.iter().all(Option::is_none) {
+            let pairs: Vec<_> = stream.versions.iter().map(TimeColumn::of_anchors).collect();
+            if pairs.iter().all(Vec::is_empty) {
                 continue;
             }
-            let is_wanted = |pair: &Option<(TimeColumn, TimeColumn)>, column| {
-                pair.as_ref().is_some_and(|(time, utc)| [time.column, utc.column].contains(&column))
-            };
-            let wanted = pairs.iter().zip(&stream.columns).map(|(pair, columns)| {
-                (0..columns.len()).map(|column| is_wanted(pair, column)).collect()
+            let wanted = pairs.iter().zip(&stream.columns).map(|(pairs, columns)| {
+                let mut wanted = vec![false; columns.len()];
+                pairs
+                    .iter()
+                    .flat_map(|(utc, times)| times.iter().chain([utc]))
+                    .for_each(|time| wanted[time.column] = true);
+                wanted
             });
             let scan =
                 Scan { skip_damaged: like.skip_damaged, ..Scan::new(catalog.clone(), index) };
             let mut blocks = Blocks::new(scan, wanted.collect(), false)?;
             while let Some(decoded) = blocks.next()? {
-                let Some((time, utc)) = &pairs[decoded.version] else { continue };
-                let mut rows = time.nanoseconds(&decoded).zip(utc.nanoseconds(&decoded));
-                for segment in &decoded.segments {
-                    let run = all.run(&time.clock, decoded.file, segment.session);
-                    let found = rows
-                        .by_ref()
-                        .take(segment.rows.clone().count())
-                        .filter_map(|(time, utc)| time.zip(utc));
-                    all.anchors.entry((time.clock.clone(), run)).or_default().extend(found);
+                for (utc, times) in &pairs[decoded.version] {
+                    let rows = TimeColumn::readings(times, &decoded)
+                        .into_iter()
+                        .zip(utc.nanoseconds(&decoded));
+                    for ((reading, utc), (session, _)) in rows.zip(decoded.row_keys()) {
+                        if let Some(((index, tick), utc)) = reading.zip(utc) {
+                            let clock = &times[index].clock;
+                            let run = all.run(clock, decoded.file, session);
+                            all.anchors.entry((clock.clone(), run)).or_default().push((tick, utc));
+                        }
+                    }
                 }
             }
         }
@@ -139,9 +185,20 @@ impl Anchors {
     /// Numbers the stretches over which a clock ran without a reset.
     fn run(&mut self, clock: &Clock, file: usize, session: Session) -> usize {
         let runs = self.runs.entry(clock.clone()).or_insert_with(|| {
-            let sessions = self.catalog.files.iter().enumerate().flat_map(|(index, file)| {
-                file.survey.sessions.iter().map(move |session| (index, session))
-            });
+            let files = self.catalog.files.iter().enumerate();
+            let mut sessions: Vec<_> = files
+                .flat_map(|(index, file)| {
+                    file.survey.sessions.iter().map(move |session| (index, session))
+                })
+                .collect();
+            // Files may come in any order. But if boot numbers repeat, that order is all there is to go by.
+            let mut boots = HashSet::new();
+            if sessions
+                .iter()
+                .all(|(_, (session, info))| boots.insert((&info.device, session.boot)))
+            {
+                sessions.sort_by_key(|(_, (session, _))| session.boot);
+            }
             let (mut runs, mut last_boots) = (HashMap::new(), HashMap::new());
             for (file, (&session, info)) in sessions {
                 let survived = clock.wraps.is_none() && info.surviving_clocks.contains(&clock.name);
@@ -158,18 +215,24 @@ impl Anchors {
     }
 
     /// Each row's nanoseconds since 1970, where they are known.
-    pub fn date(&mut self, time: &TimeColumn, decoded: &Decoded) -> Vec<Option<i64>> {
-        let (mut ticks, mut dates) = (time.nanoseconds(decoded), Vec::with_capacity(decoded.rows));
+    pub fn date(&mut self, times: &[TimeColumn], decoded: &Decoded) -> Vec<Option<i64>> {
+        let (mut readings, mut dates) =
+            (TimeColumn::readings(times, decoded).into_iter(), Vec::with_capacity(decoded.rows));
         for segment in &decoded.segments {
-            let run = self.run(&time.clock, decoded.file, segment.session);
-            let anchors = match time.clock.name == UTC_CLOCK && time.clock.wraps.is_none() {
+            let runs: Vec<_> = times
+                .iter()
+                .map(|time| self.run(&time.clock, decoded.file, segment.session))
+                .collect();
+            let of_clock = |(TimeColumn { clock, .. }, run): (&TimeColumn, usize)| match clock.name
+                == UTC_CLOCK
+                && clock.wraps.is_none()
+            {
                 true => &[(0, 0)][..],
-                false => {
-                    self.anchors.get(&(time.clock.clone(), run)).map_or(&[][..], Vec::as_slice)
-                }
+                false => self.anchors.get(&(clock.clone(), run)).map_or(&[][..], Vec::as_slice),
             };
-            dates.extend(ticks.by_ref().take(segment.rows.clone().count()).map(|tick| {
-                let tick = tick?;
+            let anchors: Vec<_> = times.iter().zip(runs).map(of_clock).collect();
+            dates.extend(readings.by_ref().take(segment.rows.clone().count()).map(|reading| {
+                let (anchors, tick) = reading.map(|(index, tick)| (anchors[index], tick))?;
                 let after = anchors.partition_point(|anchor| anchor.0 < tick);
                 let nearest = anchors[after.saturating_sub(1)..]
                     .iter()

@@ -33,21 +33,28 @@ pub fn unwind(dump: &[u8]) -> Option<(Vec<u8>, Layout)> {
         &rest[..rest.len().min(mark.payload_len() as usize)]
     };
     // A mark with nothing after it may be torn, and what it says of the sector before out of date.
-    let in_use = marks.iter().filter(|(at, mark)| payload(*at, mark).iter().any(|&byte| byte != 0xff));
+    let in_use =
+        marks.iter().filter(|(at, mark)| payload(*at, mark).iter().any(|&byte| byte != 0xff));
     let &(newest_at, newest) = in_use.max_by_key(|(_, mark)| mark.sequence).or(marks.first())?;
     let place = |sequence: u32| {
-        let sectors_on = i64::from(sequence % newest.sectors) - i64::from(newest.sequence % newest.sectors);
+        let sectors_on =
+            i64::from(sequence % newest.sectors) - i64::from(newest.sequence % newest.sectors);
         usize::try_from(newest_at as i64 + sectors_on * i64::from(newest.sector_len)).ok()
     };
 
     let (mut ours, mut stale) = (BTreeMap::new(), Vec::new());
     for &(at, mark) in &marks {
-        if mark.key == newest.key && mark.sequence >= newest.oldest() && place(mark.sequence) == Some(at) {
+        if mark.key == newest.key
+            && mark.sequence >= newest.oldest()
+            && place(mark.sequence) == Some(at)
+        {
             ours.extend((mark.sequence <= newest.sequence).then_some((mark.sequence, mark)));
         } else {
             let bytes = at as u64..(at + mark.sector_len as usize).min(dump.len()) as u64;
             match stale.last_mut() {
-                Some(Incident { bytes: before, .. }) if before.end == bytes.start => before.end = bytes.end,
+                Some(Incident { bytes: before, .. }) if before.end == bytes.start => {
+                    before.end = bytes.end
+                }
                 _ => stale.push(Incident { gap: Gap::Stale, bytes }),
             }
         }
@@ -57,9 +64,14 @@ pub fn unwind(dump: &[u8]) -> Option<(Vec<u8>, Layout)> {
     let full = newest.overwrites && newest.sequence - newest.oldest() == newest.sectors - 1;
     let oldest = newest.oldest() + u32::from(full && !ours.contains_key(&newest.oldest()));
     let (mut log, mut starts) = (Vec::new(), Vec::new());
-    for (sequence, at) in (oldest..=newest.sequence).filter_map(|sequence| Some((sequence, place(sequence)?))) {
+    for (sequence, at) in
+        (oldest..=newest.sequence).filter_map(|sequence| Some((sequence, place(sequence)?)))
+    {
         let bytes = payload(at, &newest);
-        let len = sequence.checked_add(1).and_then(|next| ours.get(&next)).map_or(bytes.len(), |next| bytes.len().min(next.previous_len as usize));
+        let len = sequence
+            .checked_add(1)
+            .and_then(|next| ours.get(&next))
+            .map_or(bytes.len(), |next| bytes.len().min(next.previous_len as usize));
         starts.push((log.len() as u64, (at + newest.payload_start as usize) as u64));
         log.extend_from_slice(&bytes[..len]);
     }
@@ -79,10 +91,17 @@ impl Layout {
 
     /// Restates the health of the log as that of the dump.
     pub fn restate(&self, health: &mut Health) {
-        let overwritten = |incident: &Incident| matches!(incident.gap, Gap::Damaged { .. }) && Some(incident.bytes.start) <= self.overwritten_to;
+        let overwritten = |incident: &Incident| {
+            matches!(incident.gap, Gap::Damaged { .. })
+                && Some(incident.bytes.start) <= self.overwritten_to
+        };
         health.overwritten = health.incidents.iter().any(overwritten);
         health.incidents.retain(|incident| !overwritten(incident));
-        let ranges = health.incidents.iter_mut().map(|incident| &mut incident.bytes).chain(health.intact.iter_mut().map(|intact| &mut intact.bytes));
+        let ranges = health
+            .incidents
+            .iter_mut()
+            .map(|incident| &mut incident.bytes)
+            .chain(health.intact.iter_mut().map(|intact| &mut intact.bytes));
         for bytes in ranges {
             let start = self.locate(bytes.start);
             *bytes = start..if bytes.is_empty() { start } else { self.locate(bytes.end - 1) + 1 };

@@ -67,15 +67,23 @@ impl Health {
     /// Whether something that was once whole in the file is gone. A torn end is not damage, and nor
     /// is what a ring has overwritten.
     pub fn is_damaged(&self) -> bool {
-        self.incidents.iter().any(Incident::is_damage) || self.orphaned_rows > 0 && !self.overwritten
+        self.incidents.iter().any(Incident::is_damage)
+            || self.orphaned_rows > 0 && !self.overwritten
     }
 
     /// One line for each thing that is amiss, damage first.
     pub fn notes(&self) -> impl Iterator<Item = String> {
-        let incidents = |damage| self.incidents.iter().filter(move |incident| incident.is_damage() == damage).map(Incident::to_string);
-        let overwritten = self.overwritten.then(|| "the ring has overwritten the start of the log".into());
+        let incidents = |damage| {
+            self.incidents
+                .iter()
+                .filter(move |incident| incident.is_damage() == damage)
+                .map(Incident::to_string)
+        };
+        let overwritten =
+            self.overwritten.then(|| "the ring has overwritten the start of the log".into());
         let missing = self.missing_rows.iter().map(|rows| format!("{rows} are missing"));
-        let orphans = (self.orphaned_rows > 0).then(|| format!("{} rows have lost their schema", self.orphaned_rows));
+        let orphans = (self.orphaned_rows > 0)
+            .then(|| format!("{} rows have lost their schema", self.orphaned_rows));
         incidents(true).chain(overwritten).chain(missing).chain(orphans).chain(incidents(false))
     }
 }
@@ -90,10 +98,19 @@ impl fmt::Display for Incident {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Range { start, end } = self.bytes;
         match self.gap {
-            Gap::Damaged { frames: 1 } => write!(out, "1 frame is damaged or missing at bytes {start}..{end}"),
-            Gap::Damaged { frames } => write!(out, "{frames} frames are damaged or missing at bytes {start}..{end}"),
-            Gap::Torn => write!(out, "bytes {start}..{end} are invalid, as a write that was cut short leaves them"),
-            Gap::Stale => write!(out, "bytes {start}..{end} belong to another log and were not read"),
+            Gap::Damaged { frames: 1 } => {
+                write!(out, "1 frame is damaged or missing at bytes {start}..{end}")
+            }
+            Gap::Damaged { frames } => {
+                write!(out, "{frames} frames are damaged or missing at bytes {start}..{end}")
+            }
+            Gap::Torn => write!(
+                out,
+                "bytes {start}..{end} are invalid, as a write that was cut short leaves them"
+            ),
+            Gap::Stale => {
+                write!(out, "bytes {start}..{end} belong to another log and were not read")
+            }
             Gap::Padding => write!(out, "bytes {start}..{end} are padding"),
         }
     }

@@ -29,7 +29,6 @@ pub use scan::Scan;
 pub(crate) use source::{Source, Window};
 pub use survey::LogInfo;
 
-
 use siltlog_core::frame::{Head, Key};
 
 use crate::{Error, Result};
@@ -72,7 +71,12 @@ impl Reader {
         let files: Vec<_> = readers.into_iter().flat_map(|reader| reader.0.files.clone()).collect();
         let joined = files.chunk_by(|before, next| next.follows(before)).map(|run| match run {
             [file] => Ok(file.clone()),
-            _ => LogFile::new(run[0].path.clone(), Source::chain(run.iter().map(|file| file.source.clone())), false).map(Arc::new),
+            _ => LogFile::new(
+                run[0].path.clone(),
+                Source::chain(run.iter().map(|file| file.source.clone())),
+                false,
+            )
+            .map(Arc::new),
         });
         Ok(Self(Arc::new(Catalog::new(joined.collect::<Result<_>>()?))))
     }
@@ -92,7 +96,8 @@ impl Reader {
     pub(crate) fn end(&self) -> Option<(&LogInfo, Head)> {
         let [file] = &self.0.files[..] else { return None };
         let (log, [_, last]) = (file.survey.logs.last()?, file.survey.ends.as_ref()?);
-        (file.ring_key.is_none() && last.key == Key::of(&log.device, log.generation)).then_some((log, last.head))
+        (file.ring_key.is_none() && last.key == Key::of(&log.device, log.generation))
+            .then_some((log, last.head))
     }
 
     /// The bytes read from the files so far, by opening and by every scan.

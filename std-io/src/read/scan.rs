@@ -16,7 +16,7 @@ use crate::merge::{Edits, Rename};
 pub struct Scan {
     pub(super) catalog: Arc<Catalog>,
     pub(super) stream: usize,
- 
+
     pub(super) columns: Option<Vec<String>>,
     pub(super) leading: Vec<String>,
     pub(super) edits: Edits,
@@ -26,7 +26,9 @@ pub struct Scan {
 
 impl Scan {
     pub(super) fn new(catalog: Arc<Catalog>, stream: usize) -> Self {
-        Self { catalog, stream, 
+        Self {
+            catalog,
+            stream,
             columns: None,
             leading: Vec::new(),
             edits: Edits::default(),
@@ -75,7 +77,6 @@ impl Scan {
 
     /// Reads only the rows of one of the [`StreamInfo::versions`], as that version has them.
     pub fn version(mut self, version: usize) -> Self {
-        
         self.edits.only = Some(version);
         self
     }

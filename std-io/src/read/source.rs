@@ -50,7 +50,7 @@ impl Source {
         match self {
             Self::Memory(bytes) => bytes.len() as u64,
             Self::File(file) => file.len,
-Self::Chain(parts) => parts.last().map_or(0, |part| part.0),
+            Self::Chain(parts) => parts.last().map_or(0, |part| part.0),
         }
     }
 
@@ -85,7 +85,11 @@ Self::Chain(parts) => parts.last().map_or(0, |part| part.0),
             Self::Chain(parts) => {
                 for (end, part) in &parts[parts.partition_point(|part| part.0 <= offset)..] {
                     let start = end - part.len();
-                    let Some(wanted @ 1..) = (offset + len).min(*end).checked_sub(offset.max(start)) else { break };
+                    let Some(wanted @ 1..) =
+                        (offset + len).min(*end).checked_sub(offset.max(start))
+                    else {
+                        break;
+                    };
                     part.read(offset.saturating_sub(start), wanted, out)?;
                 }
             }
@@ -126,7 +130,7 @@ impl Window {
             (self.start, self.read_ahead) = (offset, MAX_READ_AHEAD.min(2 * self.read_ahead));
             self.bytes.reserve(more as usize);
             self.source.read(end, more, &mut self.bytes)?;
-}
+        }
         Ok(&self.bytes[(offset - self.start) as usize..])
     }
 }

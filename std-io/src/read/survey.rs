@@ -27,7 +27,11 @@ pub struct LogInfo {
 impl LogInfo {
     pub(crate) fn of(header: &Header) -> Self {
         let metadata = header.metadata().map(|(key, value)| (key.into(), value.into())).collect();
-        Self { device: header.identity.device.into(), generation: header.identity.generation, metadata }
+        Self {
+            device: header.identity.device.into(),
+            generation: header.identity.generation,
+            metadata,
+        }
     }
 
     /// The device's name or, if that is not printable, its bytes in hex.
@@ -67,7 +71,7 @@ pub struct Tally {
     pub blocks: u64,
     pub bytes: u64,
     next_row: u64,
- missing: Vec<Range<u64>>,
+    missing: Vec<Range<u64>>,
 }
 
 #[derive(Debug, Default)]
@@ -89,19 +93,47 @@ impl Survey {
         Walk::new(source, key, thorough).run(|item| {
             match item {
                 Item::Gap(Gap::Padding, _) => {}
-                Item::Gap(gap, bytes) => { survey.stretch_is_open = false; survey.health.incidents.push(Incident { gap, bytes }); }
+                Item::Gap(gap, bytes) => {
+                    survey.stretch_is_open = false;
+                    survey.health.incidents.push(Incident { gap, bytes });
+                }
                 Item::Frame(place, content) => survey.add(&place, content)?,
             }
             Ok(ControlFlow::Continue(()))
         })?;
         if survey.sessions.is_empty() && key.is_none() {
-            return Err(if survey.health.incidents.is_empty() && source.len() > 0 { Error::Blank } else { Error::NotALog { len: source.len() } });
+            return Err(if survey.health.incidents.is_empty() && source.len() > 0 {
+                Error::Blank
+            } else {
+                Error::NotALog { len: source.len() }
+            });
         }
-        let named = |(id, rows): (SchemaId, Range<u64>)| Some(RowRange { stream: survey.schemas[&id].declared.as_ref()?.0.clone(), boot: id.0.boot, rows });
-        let missing = survey.schemas.iter().flat_map(|(&id, tally)| tally.missing.iter().map(move |rows| (id, rows.clone())));
+        let named = |(id, rows): (SchemaId, Range<u64>)| {
+            Some(RowRange {
+                stream: survey.schemas[&id].declared.as_ref()?.0.clone(),
+                boot: id.0.boot,
+                rows,
+            })
+        };
+        let missing = survey
+            .schemas
+            .iter()
+            .flat_map(|(&id, tally)| tally.missing.iter().map(move |rows| (id, rows.clone())));
         survey.health.missing_rows = missing.filter_map(named).collect();
-        survey.health.intact = survey.stretches.drain(..).map(|(bytes, rows)| Intact { bytes, rows: rows.into_iter().filter_map(named).collect() }).collect();
-        survey.health.orphaned_rows = survey.schemas.values().filter(|tally| tally.declared.is_none()).map(|tally| tally.rows).sum();
+        survey.health.intact = survey
+            .stretches
+            .drain(..)
+            .map(|(bytes, rows)| Intact {
+                bytes,
+                rows: rows.into_iter().filter_map(named).collect(),
+            })
+            .collect();
+        survey.health.orphaned_rows = survey
+            .schemas
+            .values()
+            .filter(|tally| tally.declared.is_none())
+            .map(|tally| tally.rows)
+            .sum();
         Ok(survey)
     }
 
@@ -117,15 +149,17 @@ impl Survey {
         self.stretches.last_mut().expect("there is one now").0.end = place.bytes.end;
         self.ends.get_or_insert_with(|| [place.clone(), place.clone()])[1] = place.clone();
         self.health.finished = matches!(content, Content::Tail);
-        
+
         match content {
             Content::Header(header) => self.add_header(session, header),
             Content::Schema(found) => {
                 self.tally(place, found.number).declare(found, place.bytes.start)?
             }
             Content::Block(block) => self.add_block(place, &block),
-Content::Directory(paged) => self.add_block(place, &paged.block),
-Content::Piece(piece) => self.tally(place, piece.schema).bytes += place.bytes.end - place.bytes.start,
+            Content::Directory(paged) => self.add_block(place, &paged.block),
+            Content::Piece(piece) => {
+                self.tally(place, piece.schema).bytes += place.bytes.end - place.bytes.start
+            }
             Content::Tail | Content::Unknown => {}
         }
         Ok(())
@@ -136,11 +170,13 @@ Content::Piece(piece) => self.tally(place, piece.schema).bytes += place.bytes.en
     }
 
     fn add_block(&mut self, place: &Place, block: &Block) {
-        let (tally, rows) = (self.tally(place, block.schema), block.first_row..block.first_row + block.rows as u64);
+        let (tally, rows) =
+            (self.tally(place, block.schema), block.first_row..block.first_row + block.rows as u64);
         if rows.start > tally.next_row {
             tally.missing.push(tally.next_row..rows.start);
         }
-        (tally.next_row, tally.rows, tally.blocks) = (rows.end, tally.rows + block.rows as u64, tally.blocks + 1);
+        (tally.next_row, tally.rows, tally.blocks) =
+            (rows.end, tally.rows + block.rows as u64, tally.blocks + 1);
         tally.bytes += place.bytes.end - place.bytes.start;
         if let Some((_, stretch)) = self.stretches.last_mut() {
             stretch.entry((place.session(), block.schema)).or_insert(rows.clone()).end = rows.end;
@@ -154,7 +190,7 @@ Content::Piece(piece) => self.tally(place, piece.schema).bytes += place.bytes.en
         }
         info.surviving_clocks = header.surviving_clocks().map(Into::into).collect();
         let log = LogInfo::of(&header);
-if self.logs.last() != Some(&log) {
+        if self.logs.last() != Some(&log) {
             self.logs.push(log);
         }
     }
@@ -173,5 +209,4 @@ impl Tally {
             Err(Error::SchemaClash { offset, number })
         }
     }
-
-    }
+}

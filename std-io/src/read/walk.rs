@@ -50,7 +50,7 @@ pub struct Walk {
 
 impl Walk {
     /// `key` is that of the log, where something other than its header has given it.
-pub fn new(source: &Source, key: Option<Key>, thorough: bool) -> Self {
+    pub fn new(source: &Source, key: Option<Key>, thorough: bool) -> Self {
         Self {
             window: Window::new(source),
             scanner: key.map_or_else(Scanner::new, Scanner::for_key),

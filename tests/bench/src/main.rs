@@ -5,6 +5,7 @@ mod device;
 mod report;
 mod size;
 mod speed;
+mod wear;
 
 use std::path::PathBuf;
 
@@ -15,13 +16,14 @@ fn main() -> Result<()> {
     let folder = PathBuf::from(arguments.next().context("name the folder of tables")?);
     let mut parts: Vec<_> = arguments.collect();
     if parts.is_empty() {
-        parts = ["size", "device", "flash", "speed"].map(Into::into).into();
+        parts = ["size", "device", "flash", "wear", "speed"].map(Into::into).into();
     }
     let tables = corpus::load(&folder)?;
     parts.iter().try_for_each(|part| match part.as_str() {
         "size" => size::report(&tables),
         "device" => device::report(&tables),
         "flash" => device::report_flash(),
+        "wear" => wear::report(&tables),
         "speed" => speed::report(&tables),
         other => bail!("there is no benchmark named {other:?}"),
     })

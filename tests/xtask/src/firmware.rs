@@ -100,11 +100,12 @@ impl Firmware {
         ensure!(
             status.is_none_or(|status| status.success()),
             "the firmware failed on {}, after saying {messages:?}",
-            self.board.name);
-Ok((status.is_some(), messages))
-}
+            self.board.name
+        );
+        Ok((status.is_some(), messages))
+    }
 
-fn decode(&self, console: &[u8]) -> Result<Vec<String>> {
+    fn decode(&self, console: &[u8]) -> Result<Vec<String>> {
         let table =
             Table::parse(&fs::read(&self.path)?)?.context("the firmware has no defmt table")?;
         let mut decoder = table.new_stream_decoder();

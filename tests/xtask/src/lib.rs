@@ -1,6 +1,7 @@
 //! Building firmware, running it under QEMU and measuring it, for `cargo xtask` and the tests.
 
 pub mod firmware;
+pub mod fuzz;
 pub mod measure;
 pub mod setup;
 

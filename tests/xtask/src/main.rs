@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 use clap::Parser;
 use xtask::firmware::{M0, M4, RISCV_TARGET};
-use xtask::{cargo, describe, run, setup, target_dir};
+use xtask::{cargo, describe, fuzz, run, setup, target_dir};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -15,11 +15,17 @@ enum Task {
     Demo,
     /// Install what the checks need, and run them all
     Test,
+    /// Run each fuzz target
+    Fuzz {
+        /// For how long each
+        #[arg(long, default_value_t = 600)]
+        seconds: u32,
+    },
     /// Measure size, device cost and desktop speed beside the peers
     Bench {
         /// A folder of tables: see docs/performance.md
         corpus: PathBuf,
-        /// Some of: size, device, flash, speed [default: all]
+        /// Some of: size, device, flash, wear, speed [default: all]
         #[arg(long, value_delimiter = ',')]
         only: Vec<String>,
     },
@@ -29,6 +35,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo => demo(),
         Task::Test => test(),
+        Task::Fuzz { seconds } => fuzz::all(seconds),
         Task::Bench { corpus, only } => {
             setup::qemu()?;
             setup::target(M4.target)?;
@@ -90,6 +97,8 @@ fn test() -> Result<()> {
     let deny = "-- -D warnings";
     let steps = [
         "fmt --all --check".to_owned(),
+        "fmt --manifest-path fuzz/Cargo.toml --check".to_owned(),
+        format!("clippy --locked --manifest-path fuzz/Cargo.toml {deny}"),
         format!("clippy --locked --workspace --all-targets {deny}"),
         format!(
             "clippy --package firmware-example --package firmware-bench --features firmware-bench/board --target {} {deny}",
@@ -101,7 +110,8 @@ fn test() -> Result<()> {
         ),
         format!("build --package siltlog-core --features defmt,sdmmc --target {RISCV_TARGET}"),
         format!("build --package siltlog-core --features alloc --target {}", M0.target),
-        "doc --no-deps --package siltlog-core --package siltlog --features siltlog-core/sdmmc".to_owned(),
+        "doc --no-deps --package siltlog-core --package siltlog --features siltlog-core/sdmmc"
+            .to_owned(),
         // The suite also runs the firmware under QEMU, and holds it to its budgets.
         "test --locked --workspace".to_owned(),
     ];
@@ -109,5 +119,5 @@ fn test() -> Result<()> {
         eprintln!("xtask: cargo {step}");
         run(cargo(&step).env("RUSTDOCFLAGS", "-D warnings"))?;
     }
-    Ok(())
+    fuzz::all(5)
 }

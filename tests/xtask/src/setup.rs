@@ -62,6 +62,15 @@ pub fn components() -> Result<()> {
     Ok(())
 }
 
+/// Installs cargo-fuzz, unless it is there.
+pub fn cargo_fuzz() -> Result<()> {
+    if answers(env!("CARGO"), &["fuzz", "--version"]) {
+        Ok(())
+    } else {
+        run(&mut crate::cargo("install --debug --locked cargo-fuzz@0.13.2"))
+    }
+}
+
 /// A Python that has pyarrow, in an environment of its own, which is made if need be.
 pub fn python() -> Result<PathBuf> {
     let environment = target_dir().join("python");

@@ -48,7 +48,9 @@ pub enum CardError<E: core::error::Error + 'static> {
     #[error("every file of the log is full")]
     Full,
     /// The files or the stage are not as their documents require.
-    #[error("a log needs 1 to 10,000 files of whole sectors, a prefix of up to 4 letters, and a stage of at least one sector")]
+    #[error(
+        "a log needs 1 to 10,000 files of whole sectors, a prefix of up to 4 letters, and a stage of at least one sector"
+    )]
     Layout,
     /// A file of one of the names exists, with another length.
     #[error("the card has a file of that name with another length")]
@@ -84,20 +86,40 @@ impl<'a, D: BlockDevice, T: TimeSource> Card<'a, D, T> {
     ///
     /// Bytes gather in `stage`, and go to the device straight from there, up to 64 sectors a write.
     /// `scratch` is needed only during the call: lend it the buffer that the writer is about to get.
-    pub fn mount<'i>(device: D, time: T, files: Files<'a>, identity: Identity<'i>, stage: &'a mut [Block], scratch: &mut [u8]) -> Result<(Self, Config<'i>), CardError<D::Error>> {
-        let sound = files.len > 0 && files.len.is_multiple_of(Block::LEN_U32) && (1..=10_000).contains(&files.count) && files.prefix.len() <= 4;
+    pub fn mount<'i>(
+        device: D,
+        time: T,
+        files: Files<'a>,
+        identity: Identity<'i>,
+        stage: &'a mut [Block],
+        scratch: &mut [u8],
+    ) -> Result<(Self, Config<'i>), CardError<D::Error>> {
+        let sound = files.len > 0
+            && files.len.is_multiple_of(Block::LEN_U32)
+            && (1..=10_000).contains(&files.count)
+            && files.prefix.len() <= 4;
         if !sound || stage.is_empty() || files.count.checked_mul(files.sectors()).is_none() {
             return Err(CardError::Layout);
         }
         let stage_len = stage.len().min(MAX_WRITE_SECTORS);
-        let mut card = Self { volume: Volume::prepare(device, time, files)?, end: 0, stage: &mut stage[..stage_len], staged: 0 };
+        let mut card = Self {
+            volume: Volume::prepare(device, time, files)?,
+            end: 0,
+            stage: &mut stage[..stage_len],
+            staged: 0,
+        };
         card.end = card.find_end()?;
 
         let (mut config, mut back) = (Config::new(identity), 1);
         loop {
             let start = card.end.saturating_sub(back);
-            if let (Some(spot), _) = last_frame(CardSource::new(&mut card.volume, start, card.end), identity.key(), scratch)? {
-                (config.boot, config.position) = (spot.head.boot.saturating_add(1), spot.head.position.saturating_add(1));
+            if let (Some(spot), _) = last_frame(
+                CardSource::new(&mut card.volume, start, card.end),
+                identity.key(),
+                scratch,
+            )? {
+                (config.boot, config.position) =
+                    (spot.head.boot.saturating_add(1), spot.head.position.saturating_add(1));
                 break;
             }
             if start == 0 || back > files.sectors() {
@@ -107,7 +129,8 @@ impl<'a, D: BlockDevice, T: TimeSource> Card<'a, D, T> {
             back *= 2;
         }
         config.alignment = Block::LEN;
-        config.extent = Extent::Files { len: files.len, used: card.end % files.sectors() * Block::LEN_U32 };
+        config.extent =
+            Extent::Files { len: files.len, used: card.end % files.sectors() * Block::LEN_U32 };
         Ok((card, config))
     }
 
@@ -172,7 +195,10 @@ impl<'a, D: BlockDevice, T: TimeSource> Card<'a, D, T> {
 }
 
 /// A sector, or padding if it cannot be read although the card works.
-fn read_or_torn<D: BlockDevice, T: TimeSource>(volume: &mut Volume<D, T>, sector: u32) -> Result<Block, CardError<D::Error>> {
+fn read_or_torn<D: BlockDevice, T: TimeSource>(
+    volume: &mut Volume<D, T>,
+    sector: u32,
+) -> Result<Block, CardError<D::Error>> {
     match (0..READ_ATTEMPTS).find_map(|_| volume.read(sector).ok()) {
         Some(block) => Ok(block),
         None => volume.locate(sector).and_then(|_| volume.check_alive()).map(|()| Block::new()),
@@ -192,7 +218,10 @@ impl<D: BlockDevice, T: TimeSource> embedded_io::Write for Card<'_, D, T> {
             self.write_stage()?;
             return Err(CardError::Full);
         }
-        let taken = copy(bytes, &mut self.stage[self.staged / Block::LEN].contents[self.staged % Block::LEN..]);
+        let taken = copy(
+            bytes,
+            &mut self.stage[self.staged / Block::LEN].contents[self.staged % Block::LEN..],
+        );
         self.staged += taken;
         Ok(taken)
     }
@@ -228,7 +257,10 @@ impl<D: BlockDevice, T: TimeSource> Source for CardSource<'_, '_, D, T> {
         if sector == self.sectors.end {
             return Ok(0);
         }
-        let len = copy(&read_or_torn(self.volume, sector)?.contents[self.read as usize % Block::LEN..], out);
+        let len = copy(
+            &read_or_torn(self.volume, sector)?.contents[self.read as usize % Block::LEN..],
+            out,
+        );
         self.read += len as u64;
         Ok(len)
     }

@@ -6,7 +6,10 @@
 use core::cell::Cell;
 use core::fmt::Write;
 
-use embedded_sdmmc::{Block, BlockCount, BlockDevice, BlockIdx, Error, Mode, RawDirectory, RawFile, TimeSource, VolumeIdx, VolumeManager};
+use embedded_sdmmc::{
+    Block, BlockCount, BlockDevice, BlockIdx, Error, Mode, RawDirectory, RawFile, TimeSource,
+    VolumeIdx, VolumeManager,
+};
 
 use super::{CardError, Files};
 
@@ -39,7 +42,11 @@ impl<D: BlockDevice> BlockDevice for Guarded<D> {
 /// sector's own number, no logged value is mistaken for it.
 pub fn filler(sector: u32) -> Block {
     let bits = u64::from(sector) << 32 | u64::from(!sector);
-    Block { contents: core::array::from_fn(|index| if bits >> (index % 64) & 1 == 1 { 0xff } else { 0 }) }
+    Block {
+        contents: core::array::from_fn(
+            |index| if bits >> (index % 64) & 1 == 1 { 0xff } else { 0 },
+        ),
+    }
 }
 
 pub struct Volume<'a, D: BlockDevice, T: TimeSource> {
@@ -52,14 +59,20 @@ pub struct Volume<'a, D: BlockDevice, T: TimeSource> {
 impl<'a, D: BlockDevice, T: TimeSource> Volume<'a, D, T> {
     /// Opens the first partition, and creates and fills the files that it lacks.
     pub fn prepare(device: D, time: T, files: Files<'a>) -> Result<Self, CardError<D::Error>> {
-        let manager = VolumeManager::new_with_limits(Guarded { device, writable: true, asked: Cell::new(BlockIdx(0)) }, time, 0);
+        let manager = VolumeManager::new_with_limits(
+            Guarded { device, writable: true, asked: Cell::new(BlockIdx(0)) },
+            time,
+            0,
+        );
         let root = manager.open_root_dir(manager.open_raw_volume(VolumeIdx(0))?)?;
         let volume = Self { manager, root, files, open: None };
         for number in 0..files.count {
             let file = volume.open_file(number, Mode::ReadWriteCreateOrAppend)?;
             // A file gets its length only once it is full and closed.
             match volume.manager.file_length(file)? {
-                0 => (0..files.sectors()).try_for_each(|sector| volume.manager.write(file, &filler(number * files.sectors() + sector).contents))?,
+                0 => (0..files.sectors()).try_for_each(|sector| {
+                    volume.manager.write(file, &filler(number * files.sectors() + sector).contents)
+                })?,
                 len if len != files.len => return Err(CardError::OtherFiles),
                 _ => {}
             }
@@ -92,25 +105,36 @@ impl<'a, D: BlockDevice, T: TimeSource> Volume<'a, D, T> {
 
     pub fn read(&mut self, sector: u32) -> Result<Block, CardError<D::Error>> {
         let (place, mut block) = (self.locate(sector)?, [Block::new()]);
-        self.manager.device(|guarded| guarded.device.read(&mut block, place)).map_err(Error::DeviceError)?;
+        self.manager
+            .device(|guarded| guarded.device.read(&mut block, place))
+            .map_err(Error::DeviceError)?;
         let [block] = block;
         Ok(block)
     }
 
     /// Fails if the partition table cannot be read, which is a fault of the card and not of a sector.
     pub fn check_alive(&self) -> Result<(), CardError<D::Error>> {
-        Ok(self.manager.device(|guarded| guarded.device.read(&mut [Block::new()], BlockIdx(0))).map_err(Error::DeviceError)?)
+        Ok(self
+            .manager
+            .device(|guarded| guarded.device.read(&mut [Block::new()], BlockIdx(0)))
+            .map_err(Error::DeviceError)?)
     }
 
     /// Writes sectors, as many at a time as lie side by side on the card.
-    pub fn write(&mut self, mut sector: u32, mut blocks: &[Block]) -> Result<(), CardError<D::Error>> {
+    pub fn write(
+        &mut self,
+        mut sector: u32,
+        mut blocks: &[Block],
+    ) -> Result<(), CardError<D::Error>> {
         while !blocks.is_empty() {
             let (start, mut len) = (self.locate(sector)?, 1);
             while (len as usize) < blocks.len() && self.locate(sector + len)?.0 == start.0 + len {
                 len += 1;
             }
             let (run, rest) = blocks.split_at(len as usize);
-            self.manager.device(|guarded| guarded.device.write(run, start)).map_err(Error::DeviceError)?;
+            self.manager
+                .device(|guarded| guarded.device.write(run, start))
+                .map_err(Error::DeviceError)?;
             (sector, blocks) = (sector + len, rest);
         }
         Ok(())

@@ -63,7 +63,9 @@ pub enum RingError<E> {
     #[error("the ring is full")]
     Full,
     /// The range or the flash cannot hold a ring.
-    #[error("a ring needs at least 3 whole sectors of 256 bytes to 1 MiB, and words of at most 32 bytes")]
+    #[error(
+        "a ring needs at least 3 whole sectors of 256 bytes to 1 MiB, and words of at most 32 bytes"
+    )]
     Geometry,
     /// The range holds a ring of another size or place.
     #[error("the flash holds a ring of another size or place: read it out and erase it first")]
@@ -107,7 +109,13 @@ impl<F: NorFlash> Ring<F> {
     ///
     /// This writes nothing. `scratch` is needed only during the call, to verify the last frames:
     /// lend it the buffer that the writer is about to get.
-    pub fn mount<'a>(flash: F, range: Range<u32>, when_full: WhenFull, identity: Identity<'a>, scratch: &mut [u8]) -> Result<(Self, Config<'a>), RingError<F::Error>> {
+    pub fn mount<'a>(
+        flash: F,
+        range: Range<u32>,
+        when_full: WhenFull,
+        identity: Identity<'a>,
+        scratch: &mut [u8],
+    ) -> Result<(Self, Config<'a>), RingError<F::Error>> {
         let mut sectors = Sectors::new(flash, range)?;
         let (payload, cell) = (Sectors::<F>::PAYLOAD, Sectors::<F>::CELL);
         let mut config = Config::new(identity);
@@ -131,32 +139,54 @@ impl<F: NorFlash> Ring<F> {
             // ends in the one before.
             let (mut newest, mut used) = (opened, sectors.used_cells(opened.sequence));
             let reopen = used == 0;
-            if reopen && let Some(before) = opened.sequence.checked_sub(1).and_then(|before| sectors.mark(before)) {
+            if reopen
+                && let Some(before) =
+                    opened.sequence.checked_sub(1).and_then(|before| sectors.mark(before))
+            {
                 (newest, used) = (before, payload.div_ceil(cell));
             }
             next.sequence = opened.sequence.saturating_add((!reopen).into());
             next.first = next.sequence;
             if newest.key == next.key {
-                let last = mount::last_head(&mut sectors, &newest, (used * cell).min(payload), scratch);
+                let last =
+                    mount::last_head(&mut sectors, &newest, (used * cell).min(payload), scratch);
                 next.first = newest.first;
-                config.boot = last.map_or(0, |(head, _)| head.boot).max(opened.boot).saturating_add(1);
+                let (boot, end) = last.map_or((0, 0), |(head, end)| (head.boot, end));
+                let boot = boot.max(opened.boot);
+                let stamped = (end.div_ceil(cell)..used)
+                    .map(|cell| sectors.stamped_boot(newest.sequence, cell, boot));
+                config.boot = stamped.max().unwrap_or(boot).saturating_add(1);
                 // The last frame may be torn, and read otherwise next time; so its position is used again.
                 config.position = last.map_or(0, |(head, _)| head.position);
                 // Only a frame shows that the sector's erase and mark were both completed.
-                if !reopen && last.is_some_and(|(_, in_newest)| in_newest) {
+                if !reopen && end > 0 {
                     place = Place::Probe(used + TORN_CELLS);
-                    next_is_erased = (used + TORN_CELLS + LEAVING_CELLS) * cell <= payload && sectors.is_erased_for(next.sequence);
+                    next_is_erased = (used + TORN_CELLS + LEAVING_CELLS) * cell <= payload
+                        && sectors.is_erased_for(next.sequence);
                 }
             }
         }
         next.boot = config.boot;
-        Ok((Self { sectors, next, next_is_erased, place, pending: [0; _], pending_len: 0, ends_blank: false }, config))
+        Ok((
+            Self {
+                sectors,
+                next,
+                next_is_erased,
+                place,
+                pending: [0; _],
+                pending_len: 0,
+                ends_blank: false,
+            },
+            config,
+        ))
     }
 
     /// Erases the next sector now, unless that has been done, so that no write has to wait for it.
     /// Call it when the pause does no harm. Until it is used, the ring holds one sector less.
     pub fn erase_ahead(&mut self) -> Result<(), RingError<F::Error>> {
-        if !self.next.overwrites && self.next.sequence - self.next.first >= self.sectors.count || self.next.sequence == u32::MAX {
+        if !self.next.overwrites && self.next.sequence - self.next.first >= self.sectors.count
+            || self.next.sequence == u32::MAX
+        {
             return Err(RingError::Full);
         }
         if !self.next_is_erased {
@@ -189,23 +219,26 @@ impl<F: NorFlash> Ring<F> {
 
     /// Settles where the next bytes go, and returns that offset in the newest sector.
     fn settle(&mut self) -> Result<usize, RingError<F::Error>> {
-        let (payload, cell, word) = (Sectors::<F>::PAYLOAD, Sectors::<F>::CELL, Sectors::<F>::WORD);
+        let (payload, cell) = (Sectors::<F>::PAYLOAD, Sectors::<F>::CELL);
         let mut failed = false;
         loop {
             self.place = match self.place {
                 Place::At(offset) if offset < payload => return Ok(offset),
                 Place::At(_) => Place::Next(payload),
                 Place::Probe(index) if (index + 1) * cell > payload => Place::Next(payload),
-                // An earlier boot may have torn this very write without a trace. So it is padding,
-                // which may fail, and which shows the next boot where this one began.
-                Place::Probe(index) => match self.sectors.write_payload(self.next.sequence - 1, index * cell, &[0; MAX_CELL_LEN][..word]) {
-                    Ok(()) => Place::At(index * cell + word),
-                    Err(_) => Place::Probe(index + 1),
-                },
+                Place::Probe(index) => {
+                    match self.sectors.stamp(self.next.sequence - 1, index, self.next.boot) {
+                        Ok(offset) => Place::At(offset),
+                        Err(_) => Place::Probe(index + 1),
+                    }
+                }
                 Place::Next(previous_len) => {
                     self.erase_ahead()?;
                     self.next_is_erased = false;
-                    match self.sectors.write_mark(&SectorMark { previous_len: previous_len as u32, ..self.next }) {
+                    match self
+                        .sectors
+                        .write_mark(&SectorMark { previous_len: previous_len as u32, ..self.next })
+                    {
                         Ok(()) => {
                             self.next.sequence += 1;
                             self.next.previous_len = previous_len as u32;
@@ -226,7 +259,8 @@ impl<F: NorFlash> Ring<F> {
         while self.pending_len > 0 {
             let offset = self.settle()?;
             let pending = self.pending.get(..self.pending_len).unwrap_or_default();
-            let Err(error) = self.sectors.write_payload(self.next.sequence - 1, offset, pending) else {
+            let Err(error) = self.sectors.write_payload(self.next.sequence - 1, offset, pending)
+            else {
                 (self.place, self.pending_len) = (Place::At(offset + pending.len()), 0);
                 break;
             };

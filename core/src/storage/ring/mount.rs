@@ -7,26 +7,37 @@ use super::sectors::Sectors;
 use super::source::RingSource;
 use crate::content::SectorMark;
 use crate::frame::Head;
+use crate::reader::frames::Spot;
 use crate::storage::last_frame;
 
 /// The search steps over fewer than this many sectors in a row that have lost their marks.
 const LOOK_AHEAD: u32 = 4;
+/// A marker, four fields of a byte each, and a checksum.
+const MIN_FRAME_LEN: usize = 10;
 
 /// The mark of the newest sector. Sequences rise by one from sector to sector up to there.
-pub fn newest<F: NorFlash>(sectors: &mut Sectors<F>) -> Result<Option<SectorMark>, RingError<F::Error>> {
+pub fn newest<F: NorFlash>(
+    sectors: &mut Sectors<F>,
+) -> Result<Option<SectorMark>, RingError<F::Error>> {
     let count = sectors.count;
-    let Some((start, mut newest)) = (0..count).find_map(|index| Some((index, sectors.mark_at(index)?))) else {
+    let Some((start, mut newest)) =
+        (0..count).find_map(|index| Some((index, sectors.mark_at(index)?)))
+    else {
         return sectors.check_alive().map(|()| None).map_err(RingError::Flash);
     };
     let geometry = (count, start, F::ERASE_SIZE as u32, Sectors::<F>::PAYLOAD_START as u32);
-    if (newest.sectors, newest.sequence % newest.sectors, newest.sector_len, newest.payload_start) != geometry {
+    if (newest.sectors, newest.sequence % newest.sectors, newest.sector_len, newest.payload_start)
+        != geometry
+    {
         return Err(RingError::OtherRing);
     }
     let lap = newest.sequence - start;
     let (mut low, mut high) = (start, count);
     while low + 1 < high {
         let middle = low.midpoint(high);
-        match (middle..count.min(middle + LOOK_AHEAD)).find_map(|index| sectors.mark(lap.checked_add(index)?)) {
+        match (middle..count.min(middle + LOOK_AHEAD))
+            .find_map(|index| sectors.mark(lap.checked_add(index)?))
+        {
             Some(mark) => (low, newest) = (mark.sequence - lap, mark),
             None => high = middle,
         }
@@ -34,14 +45,35 @@ pub fn newest<F: NorFlash>(sectors: &mut Sectors<F>) -> Result<Option<SectorMark
     Ok(Some(newest))
 }
 
-/// The log's last intact frame, and whether it ends in the newest sector.
-pub fn last_head<F: NorFlash>(sectors: &mut Sectors<F>, newest: &SectorMark, len: usize, scratch: &mut [u8]) -> Option<(Head, bool)> {
+/// The log's last intact frame, and where it ends in the newest sector, or zero. The position is
+/// that of the first frame that may end in the same word, and so be torn with it.
+pub fn last_head<F: NorFlash>(
+    sectors: &mut Sectors<F>,
+    newest: &SectorMark,
+    len: usize,
+    scratch: &mut [u8],
+) -> Option<(Head, usize)> {
     let mut back = 0;
     loop {
         let start = newest.sequence.saturating_sub(back).max(newest.oldest());
-        let Ok((last, source)) = last_frame(RingSource::new(sectors, start, Some((newest.sequence, len))), newest.key, scratch);
+        let Ok((last, source)) = last_frame(
+            RingSource::new(sectors, start, Some((newest.sequence, len))),
+            newest.key,
+            scratch,
+        );
         if last.is_some() || start == newest.oldest() {
-            return last.map(|spot| (spot.head, spot.offset + spot.len as u64 > source.passed));
+            return last.map(|Spot { head, offset, len, .. }| {
+                let before = offset as usize % Sectors::<F>::WORD;
+                let sharing = if before + len <= Sectors::<F>::WORD {
+                    before.div_ceil(MIN_FRAME_LEN)
+                } else {
+                    0
+                };
+                (
+                    Head { position: head.position.saturating_sub(sharing as u64), ..head },
+                    (offset + len as u64).saturating_sub(source.passed) as usize,
+                )
+            });
         }
         back = back.saturating_mul(2).max(1);
     }

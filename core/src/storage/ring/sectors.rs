@@ -16,6 +16,7 @@ pub const MAX_CELL_LEN: usize = 64;
 const MAX_WORD_LEN: usize = 32;
 const MARK_ROOM: usize = SectorMark::MAX_LEN + MAX_WORD_LEN;
 const PROOF_LEN: usize = 8;
+const STAMP_LEN: usize = 16;
 const MIN_SECTORS: u32 = 3;
 /// A word that fails to read this often in a row is taken to be torn.
 const READ_ATTEMPTS: usize = 3;
@@ -38,11 +39,16 @@ impl<F: NorFlash> Sectors<F> {
     pub const PAYLOAD: usize = F::ERASE_SIZE.saturating_sub(Self::PAYLOAD_START);
 
     pub fn new(flash: F, range: Range<u32>) -> Result<Self, RingError<F::Error>> {
-        let words = Self::WORD <= MAX_WORD_LEN && [F::WRITE_SIZE, F::READ_SIZE].iter().all(|&size| Self::WORD.is_multiple_of(size));
-        let sectors = F::ERASE_SIZE.is_multiple_of(Self::WORD) && Self::PAYLOAD >= 2 * Self::CELL && F::ERASE_SIZE < 1 << 21;
+        let words = Self::WORD <= MAX_WORD_LEN
+            && [F::WRITE_SIZE, F::READ_SIZE].iter().all(|&size| Self::WORD.is_multiple_of(size));
+        let sectors = F::ERASE_SIZE.is_multiple_of(Self::WORD)
+            && Self::PAYLOAD >= 2 * Self::CELL
+            && F::ERASE_SIZE < 1 << 21;
         let sector_len = F::ERASE_SIZE as u32;
         let count = range.end.saturating_sub(range.start) / sector_len;
-        let placed = range.start.is_multiple_of(sector_len) && range.end.is_multiple_of(sector_len) && range.end as usize <= flash.capacity();
+        let placed = range.start.is_multiple_of(sector_len)
+            && range.end.is_multiple_of(sector_len)
+            && range.end as usize <= flash.capacity();
         if words && sectors && placed && (MIN_SECTORS..1 << 21).contains(&count) {
             Ok(Self { flash, start: range.start, count, any_read: false })
         } else {
@@ -51,7 +57,9 @@ impl<F: NorFlash> Sectors<F> {
     }
 
     fn address(&self, sequence: u32, offset: usize) -> u32 {
-        self.start + sequence.checked_rem(self.count).unwrap_or(0) * F::ERASE_SIZE as u32 + offset as u32
+        self.start
+            + sequence.checked_rem(self.count).unwrap_or(0) * F::ERASE_SIZE as u32
+            + offset as u32
     }
 
     /// Reads whole words. One that cannot be read does not keep its neighbours from being read.
@@ -61,7 +69,9 @@ impl<F: NorFlash> Sectors<F> {
             return;
         }
         for (index, word) in out.chunks_mut(Self::WORD).enumerate() {
-            if !(0..READ_ATTEMPTS).any(|_| self.flash.read(address + (index * Self::WORD) as u32, word).is_ok()) {
+            if !(0..READ_ATTEMPTS)
+                .any(|_| self.flash.read(address + (index * Self::WORD) as u32, word).is_ok())
+            {
                 word.fill(UNREADABLE);
             }
         }
@@ -69,7 +79,11 @@ impl<F: NorFlash> Sectors<F> {
 
     /// Fails if nothing could be read, which is a fault of the flash and not of some words.
     pub fn check_alive(&mut self) -> Result<(), F::Error> {
-        if self.any_read { Ok(()) } else { self.flash.read(self.start, &mut [0; MAX_WORD_LEN][..Self::WORD]) }
+        if self.any_read {
+            Ok(())
+        } else {
+            self.flash.read(self.start, &mut [0; MAX_WORD_LEN][..Self::WORD])
+        }
     }
 
     /// Reads a sector's payload from the start of a word.
@@ -103,25 +117,80 @@ impl<F: NorFlash> Sectors<F> {
     pub fn erase(&mut self, sequence: u32) -> Result<(), RingError<F::Error>> {
         let start = self.address(sequence, 0);
         self.flash.erase(start, start + F::ERASE_SIZE as u32).map_err(RingError::Flash)?;
-        self.write(self.address(sequence, Self::MARK), &proof(sequence)[..Self::PAYLOAD_START - Self::MARK])
+        self.write(
+            self.address(sequence, Self::MARK),
+            &proof(sequence)[..Self::PAYLOAD_START - Self::MARK],
+        )
     }
 
     /// Whether the sector was erased for this sequence, and shows no mark.
     pub fn is_erased_for(&mut self, sequence: u32) -> bool {
         let bytes = &mut [0; MARK_ROOM + MAX_WORD_LEN][..Self::PAYLOAD_START];
         self.read(self.address(sequence, 0), bytes);
-        is_blank(&bytes[..Self::MARK]) && bytes[Self::MARK..].starts_with(&proof(sequence)[..PROOF_LEN])
+        is_blank(&bytes[..Self::MARK])
+            && bytes[Self::MARK..].starts_with(&proof(sequence)[..PROOF_LEN])
     }
 
     pub fn write_mark(&mut self, mark: &SectorMark) -> Result<(), RingError<F::Error>> {
         let bytes = &mut [0; MARK_ROOM][..Self::MARK];
         let len = mark.encode(bytes).map_err(|_| RingError::Geometry)?;
-        self.write(self.address(mark.sequence, 0), bytes.get(..len.next_multiple_of(Self::WORD)).unwrap_or_default())
+        self.write(
+            self.address(mark.sequence, 0),
+            bytes.get(..len.next_multiple_of(Self::WORD)).unwrap_or_default(),
+        )
+    }
+
+    /// Begins a boot in a cell, and returns the offset at which its frames start.
+    ///
+    /// An earlier boot may have torn this very write without a trace, so the first word is zeros,
+    /// and may fail. The stamp after it keeps the next mount from counting a lower boot, should
+    /// this one's first frame be torn and read as whole only at times.
+    pub fn stamp(
+        &mut self,
+        sequence: u32,
+        cell: usize,
+        boot: u32,
+    ) -> Result<usize, RingError<F::Error>> {
+        let (offset, len) =
+            (cell * Self::CELL + Self::WORD, STAMP_LEN.next_multiple_of(Self::WORD));
+        self.write_payload(sequence, offset - Self::WORD, &[0; MAX_WORD_LEN][..Self::WORD])?;
+        self.write_payload(sequence, offset, &stamp(boot)[..len]).map(|()| offset + len)
+    }
+
+    /// The boot that a cell is stamped with, if that is a little after `known`; or else `known`.
+    pub fn stamped_boot(&mut self, sequence: u32, cell: usize, known: u32) -> u32 {
+        let bytes = &mut [0; MAX_CELL_LEN][..Self::CELL];
+        if (cell + 1) * Self::CELL <= Self::PAYLOAD {
+            self.read_payload(sequence, cell * Self::CELL, bytes);
+        }
+        (known..known.saturating_add(128))
+            .find(|&boot| bytes[Self::WORD..].starts_with(&stamp(boot)[..STAMP_LEN]))
+            .unwrap_or(known)
     }
 
     /// Writes within one cell. Blank bytes are left unwritten, so that what reads as blank is.
-    pub fn write_payload(&mut self, sequence: u32, offset: usize, bytes: &[u8]) -> Result<(), RingError<F::Error>> {
-        if is_blank(bytes) { Ok(()) } else { self.write(self.address(sequence, Self::PAYLOAD_START + offset), bytes) }
+    ///
+    /// Frames share no write, but for that of a single word. If a cut tore one frame and left the
+    /// next whole, that would read as damage.
+    pub fn write_payload(
+        &mut self,
+        sequence: u32,
+        offset: usize,
+        mut bytes: &[u8],
+    ) -> Result<(), RingError<F::Error>> {
+        let mut address = self.address(sequence, Self::PAYLOAD_START + offset);
+        while let [_, after_first @ ..] = bytes {
+            let next_frame = Plain
+                .find_marker(after_first)
+                .map(|at| ((at + 1) / Self::WORD).max(1) * Self::WORD);
+            let (now, later) =
+                next_frame.and_then(|len| bytes.split_at_checked(len)).unwrap_or((bytes, &[]));
+            if !is_blank(now) {
+                self.write(address, now)?;
+            }
+            (address, bytes) = (address + now.len() as u32, later);
+        }
+        Ok(())
     }
 
     fn write(&mut self, address: u32, bytes: &[u8]) -> Result<(), RingError<F::Error>> {
@@ -143,4 +212,11 @@ fn proof(sequence: u32) -> [u8; MAX_WORD_LEN] {
     proof[..4].copy_from_slice(&sequence);
     proof[4..PROOF_LEN].copy_from_slice(&Plain.crc32(1, &sequence).to_le_bytes());
     proof
+}
+
+/// The low byte of a boot, in bytes that readers take for padding: two for each bit, then zeros.
+fn stamp(boot: u32) -> [u8; MAX_WORD_LEN] {
+    core::array::from_fn(|index| {
+        if index < STAMP_LEN && (boot >> (index / 2) & 1) as usize == index % 2 { 0xff } else { 0 }
+    })
 }

@@ -23,7 +23,11 @@ pub struct RingSource<'a, F> {
 }
 
 impl<'a, F: NorFlash> RingSource<'a, F> {
-    pub(super) fn new(sectors: &'a mut Sectors<F>, oldest: u32, newest: Option<(u32, usize)>) -> Self {
+    pub(super) fn new(
+        sectors: &'a mut Sectors<F>,
+        oldest: u32,
+        newest: Option<(u32, usize)>,
+    ) -> Self {
         Self { sectors, oldest, newest, sequence: oldest, len: None, offset: 0, passed: 0 }
     }
 
@@ -32,7 +36,10 @@ impl<'a, F: NorFlash> RingSource<'a, F> {
         match self.sectors.mark(self.sequence) {
             None => 0,
             Some(_) if self.sequence == newest => newest_len,
-            Some(_) => self.sectors.mark(self.sequence + 1).map_or(Sectors::<F>::PAYLOAD, |next| next.previous_len as usize),
+            Some(_) => self
+                .sectors
+                .mark(self.sequence + 1)
+                .map_or(Sectors::<F>::PAYLOAD, |next| next.previous_len as usize),
         }
     }
 }
@@ -48,7 +55,8 @@ impl<F: NorFlash> Source for RingSource<'_, F> {
             if self.offset < len || self.sequence >= newest.0 {
                 break len - self.offset;
             }
-            (self.sequence, self.len, self.offset, self.passed) = (self.sequence + 1, None, 0, self.passed + len as u64);
+            (self.sequence, self.len, self.offset, self.passed) =
+                (self.sequence + 1, None, 0, self.passed + len as u64);
         };
 
         let word = Sectors::<F>::WORD;

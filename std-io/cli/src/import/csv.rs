@@ -101,7 +101,7 @@ impl<R: Read> Table<R> {
             let (line, cells) = (record.line, record.cells().len());
             let blank = |(cell, _): (&[u8], bool)| cell.trim_ascii().is_empty();
             // An empty line is a row only where that is the one way to spell a null.
-            if record.cells().all(blank) && !(may_be_empty && cells.max(1) >= least_cells) {
+            if record.cells().all(blank) && !(may_be_empty && cells.max(1) >= self.header_len) {
                 continue;
             }
             ensure!(

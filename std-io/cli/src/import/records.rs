@@ -69,12 +69,15 @@ impl<R: BufRead> Records<R> {
             Some(_) => {}
         }
 
-        let (mut len, mut quoted, mut quotes) = (0, None, 0);
+        let (mut len, mut quoted, mut quotes, mut closed) = (0, None, 0, false);
         loop {
             let input = self.input.fill_buf()?;
             let is_quoted = *quoted.get_or_insert(input.starts_with(b"\""));
             let (result, read, written) = self.parser.read_field(input, &mut record.bytes[len..]);
             if is_quoted {
+                let ends = matches!(result, ReadFieldResult::Field { .. });
+                let last = input[..read.saturating_sub(ends.into())].trim_ascii_end().last();
+                closed = last.map_or(closed, |&byte| byte == b'"');
                 quotes += input[..read].iter().filter(|&&byte| byte == b'"').count();
                 self.line +=
                     record.bytes[len..len + written].iter().filter(|&&byte| byte == b'\n').count()
@@ -94,6 +97,11 @@ impl<R: BufRead> Records<R> {
                 ReadFieldResult::OutputFull => record.bytes.resize(2 * len + 256, 0),
                 ReadFieldResult::Field { record_end } => {
                     ensure!(quotes % 2 == 0, "line {}: a quote is never closed", record.line);
+                    ensure!(
+                        closed || !is_quoted,
+                        "line {}: a quoted cell goes on after its closing quote; is a quote left open, or not doubled?",
+                        record.line
+                    );
                     record.ends.push((len, is_quoted));
                     quoted = None;
                     if record_end {

@@ -2,6 +2,7 @@
 
 mod nested;
 mod packing;
+mod repair;
 mod tables;
 
 use std::fs;

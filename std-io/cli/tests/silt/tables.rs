@@ -98,6 +98,10 @@ fn a_cell_that_does_not_fit_is_named_and_nothing_is_written() {
         ("5,true,1", "line 7 has 3 cells, and the header has 6"),
         ("5,true,1,1,x,00,7", "cell 7 has a value but no heading"),
         ("5,true,1,1,x,\"00", "line 7: a quote is never closed"),
+        (
+            "5,true,1,1,\"x,00\n6,true,1,1,\"y,00",
+            "line 7: a quoted cell goes on after its closing quote",
+        ),
     ] {
         fails(folder.import(format!("{CSV}{row}\n")), 1, message);
     }
