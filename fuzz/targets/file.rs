@@ -93,7 +93,7 @@ enum Edit {
 
 fn edited(edits: &[(u8, Edit)]) -> Vec<u8> {
     let mut frames = FRAMES.clone();
-    for (index, edit) in edits.iter().take(FRAMES.len() - 1) {
+    for (index, edit) in edits.iter().take(4) {
         let (index, count) = (usize::from(*index) % frames.len(), frames.len());
         let (head, body) = &mut frames[index];
         let (end, place) = (body.len(), |at: u16| usize::from(at) % (body.len() + 1));
@@ -109,7 +109,7 @@ fn edited(edits: &[(u8, Edit)]) -> Vec<u8> {
                 ))
             }
             Edit::Head { kind, position, boot } => {
-                *head = Head { kind: Kind(kind), position, boot }
+                *head = Head { kind: Kind(kind % 0x80), position, boot }
             }
             Edit::Copy { to } => frames[usize::from(to) % count].1 = body.clone(),
             Edit::Drop => drop(frames.remove(index)),

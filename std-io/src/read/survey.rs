@@ -12,6 +12,8 @@ use super::walk::{Item, Place, Walk};
 use super::{Health, Incident, Intact, RowRange};
 use crate::{Error, Result};
 
+type RowsBySchema = BTreeMap<SchemaId, Range<u64>>;
+
 /// What a log's header says.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -83,7 +85,7 @@ pub struct Survey {
     /// The first frame and the last.
     pub ends: Option<[Place; 2]>,
     /// The intact stretches, with the rows of each schema; and whether the last may grow.
-    stretches: Vec<(Range<u64>, BTreeMap<SchemaId, Range<u64>>)>,
+    stretches: Vec<(Range<u64>, RowsBySchema)>,
     stretch_is_open: bool,
 }
 

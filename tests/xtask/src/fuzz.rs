@@ -12,8 +12,9 @@ pub fn all(seconds: u32) -> Result<()> {
     for target in listed.lines() {
         eprintln!("xtask: fuzzing {target} for {seconds} s");
         // With no sanitizer, stable Rust will do.
-        let limits =
-            format!("-max_total_time={seconds} -timeout=20 -verbosity=0 -print_final_stats=1");
+        let limits = format!(
+            "-max_total_time={seconds} -timeout=20 -len_control=10 -verbosity=0 -print_final_stats=1"
+        );
         run(&mut cargo(&format!(
             "fuzz run --sanitizer none --codegen-units 16 {target} -- {limits}"
         )))?;

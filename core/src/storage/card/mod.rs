@@ -160,19 +160,19 @@ impl<'a, D: BlockDevice, T: TimeSource> Card<'a, D, T> {
     /// One past the last sector that is used. A cut write may have left unused ones before it.
     fn find_end(&mut self) -> Result<u32, CardError<D::Error>> {
         let (mut low, total) = (0, self.sectors());
-        'search: loop {
+        loop {
             let mut high = total;
             while low < high {
                 let middle = low.midpoint(high);
                 if self.is_used(middle)? { low = middle + 1 } else { high = middle }
             }
-            for sector in low..total.min(low.saturating_add(MAX_WRITE_SECTORS as u32)) {
-                if self.is_used(sector)? {
-                    low = sector + 1;
-                    continue 'search;
-                }
+            let nearby = low..total.min(low.saturating_add(MAX_WRITE_SECTORS as u32));
+            match nearby.into_iter().find_map(|sector| {
+                self.is_used(sector).map(|used| used.then_some(sector)).transpose()
+            }) {
+                Some(used) => low = used? + 1,
+                None => return Ok(low),
             }
-            return Ok(low);
         }
     }
 

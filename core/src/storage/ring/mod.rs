@@ -156,8 +156,9 @@ impl<F: NorFlash> Ring<F> {
                 let stamped = (end.div_ceil(cell)..used)
                     .map(|cell| sectors.stamped_boot(newest.sequence, cell, boot));
                 config.boot = stamped.max().unwrap_or(boot).saturating_add(1);
-                // The last frame may be torn, and read otherwise next time; so its position is used again.
-                config.position = last.map_or(0, |(head, _)| head.position);
+
+                config.position =
+                    last.map_or(0, |(head, _)| mount::position::<F>(head, config.boot));
                 // Only a frame shows that the sector's erase and mark were both completed.
                 if !reopen && end > 0 {
                     place = Place::Probe(used + TORN_CELLS);

@@ -78,3 +78,13 @@ pub fn last_head<F: NorFlash>(
         back = back.saturating_mul(2).max(1);
     }
 }
+
+/// Where a boot's positions start. The last frame may be torn, and read otherwise next time, so its
+/// position is used again. A boot in between may have seen a word of frames less, and left a torn
+/// header with that lower position.
+pub fn position<F: NorFlash>(last: Head, boot: u32) -> u64 {
+    let boots_between = boot.saturating_sub(last.boot).saturating_sub(1);
+    last.position.saturating_sub(
+        u64::from(boots_between) * Sectors::<F>::WORD.div_ceil(MIN_FRAME_LEN) as u64,
+    )
+}
