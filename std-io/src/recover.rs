@@ -5,7 +5,7 @@ use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
 
-use siltlog_core::content::{Content, Piece, SectorMark};
+use siltlog_core::content::{Content, Header, Piece, SectorMark};
 use siltlog_core::frame::{self, Frame, FrameError, FrameKernels, Head, Key, Kind};
 
 use crate::kernels::Host;
@@ -14,14 +14,26 @@ use crate::{Error, LogInfo, Result};
 
 /// The frames of one run of a log, by boot and position. A log that starts anew under the same
 /// identity has several runs.
-type Run = BTreeMap<(u32, u64), Range<u64>>;
+type Run = BTreeMap<(u32, u64), Found>;
+
+struct Found {
+    bytes: Range<u64>,
+    /// Its last bytes, which tell a copy of it from another frame.
+    check: Option<[u8; 4]>,
+}
 
 /// The logs in a file that may be damaged, a dump of flash, or the image of a whole card.
 pub struct Salvage {
+    logs: Vec<Log>,
+}
+
+struct Log {
+    info: LogInfo,
+    key: Key,
+    header: Vec<u8>,
     source: Source,
-    logs: Vec<(LogInfo, Key, Vec<u8>)>,
-    runs: HashMap<Key, Vec<Run>>,
-    /// The start of the log is missing because a ring has overwritten it.
+    runs: Vec<Run>,
+    /// Its start may be missing because a ring has overwritten it.
     is_ring: bool,
 }
 
@@ -41,90 +53,120 @@ impl Salvage {
     /// Searches all of a file, which is only read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::search(
-            Source::open(path).map_err(|cause| Error::Open { path: path.into(), cause })?,
-            false,
-        )
+        Self::search(Source::open(path).map_err(|cause| Error::Open { path: path.into(), cause })?)
     }
 
     /// Searches bytes that are in memory.
     pub fn from_bytes(bytes: impl Into<bytes::Bytes>) -> Result<Self> {
-        Self::search(Source::Memory(bytes.into()), false)
+        Self::search(Source::Memory(bytes.into()))
     }
 
-    fn search(source: Source, is_ring: bool) -> Result<Self> {
-        let (mut logs, mut has_marks, mut scratch) = (Vec::new(), false, Vec::new());
-        let mut keys = HashSet::new();
-        each_frame(&source, |offset, frame, key, input| {
-            has_marks |= frame.head.kind == Kind::SECTOR && SectorMark::parse(input).is_some();
-            if key == Key::HEADER
-                && frame.head.kind.is_header()
-                && let Content::Header(header) =
-                    walk::content(Host::default(), frame, offset, &mut scratch)?
-                && keys.insert(header.identity.key())
-            {
-                let (info, key) = (LogInfo::of(&header), header.identity.key());
-                logs.push((info, key, body(frame)));
-            }
-            Ok(())
-        })?;
+    fn search(source: Source) -> Result<Self> {
+        let (mut logs, has_marks) = find_logs(&source)?;
         if has_marks
-            && !is_ring
-            && let Some((log, _)) = dump::unwind(Window::new(&source).at(0, source.len() as usize)?)
+            && let Some((unwound, layout)) =
+                dump::unwind(Window::new(&source).at(0, source.len() as usize)?)
         {
-            return Self::search(Source::Memory(log.into()), true);
+            let ring = find_logs(&Source::Memory(unwound.into()))?
+                .0
+                .into_iter()
+                .find(|log| log.key == layout.key);
+            logs.retain(|log| ring.is_none() || log.key != layout.key);
+            logs.splice(..0, ring.map(|log| Log { is_ring: true, ..log }));
         }
-        if logs.is_empty() {
-            return Err(Error::NoHeader);
-        }
-
-        let mut runs = HashMap::<Key, Vec<Run>>::new();
-        each_frame(&source, |offset, frame, mut key, _| {
-            let Head { kind, position, boot } = frame.head;
-            if key == Key::HEADER
-                && kind.is_header()
-                && let Content::Header(header) =
-                    walk::content(Host::default(), frame, offset, &mut scratch)?
-            {
-                key = header.identity.key();
-            }
-            if keys.contains(&key) {
-                let runs = runs.entry(key).or_default();
-                if runs.last().is_none_or(|run| position == 0 && run.contains_key(&(boot, 0))) {
-                    runs.push(Run::new());
-                }
-                runs.last_mut()
-                    .expect("there is one now")
-                    .entry((boot, position))
-                    .or_insert(offset..offset + frame.len as u64);
-            }
-            Ok(())
-        })?;
-        Ok(Self { source, logs, runs, is_ring })
+        if logs.is_empty() { Err(Error::NoHeader) } else { Ok(Self { logs }) }
     }
 
-    /// The logs that have an intact header, in the order in which they were found.
+    /// The logs that have an intact header: that of a ring, and then others as they were found.
     pub fn logs(&self) -> impl ExactSizeIterator<Item = &LogInfo> + Clone {
-        self.logs.iter().map(|log| &log.0)
+        self.logs.iter().map(|log| &log.info)
     }
 
     /// Writes one of the [`logs`](Self::logs), finished and with no damage. Its boots and row
     /// numbers are kept.
     pub fn write(&self, log: usize, out: impl Write) -> Result<Recovered> {
-        let (_, key, header) = &self.logs[log];
+        let Log { key, header, source, runs, is_ring, .. } = &self.logs[log];
         let mut copier = Copier {
-            window: Window::new(&self.source),
+            window: Window::new(source),
             key: *key,
             out,
             position: 0,
             recovered: Recovered::default(),
         };
-        for run in self.runs.get(key).into_iter().flatten() {
-            copier.copy(run, header, self.is_ring)?;
+        for run in runs {
+            copier.copy(run, header, *is_ring)?;
         }
         copier.out.flush()?;
         Ok(copier.recovered)
     }
+}
+
+/// The logs that have an intact header, and whether there are marks of a ring.
+fn find_logs(source: &Source) -> Result<(Vec<Log>, bool)> {
+    let (mut logs, mut by_key, mut has_marks, mut scratch) =
+        (Vec::new(), HashMap::new(), false, Vec::new());
+    each_frame(source, |offset, frame, key, input| {
+        has_marks |= frame.head.kind == Kind::SECTOR && SectorMark::parse(input).is_some();
+        if let Some(header) = header(frame, key, offset, &mut scratch)? {
+            let (info, key) = (LogInfo::of(&header), header.identity.key());
+            by_key.entry(key).or_insert_with(|| {
+                logs.push(Log {
+                    info,
+                    key,
+                    header: body(frame),
+                    source: source.clone(),
+                    runs: Vec::new(),
+                    is_ring: false,
+                });
+                logs.len() - 1
+            });
+        }
+        Ok(())
+    })?;
+
+    each_frame(source, |offset, frame, key, input| {
+        let key =
+            header(frame, key, offset, &mut scratch)?.map_or(key, |header| header.identity.key());
+        let Some(runs) = by_key.get(&key).map(|&log| &mut logs[log].runs) else { return Ok(()) };
+        let Head { position, boot, .. } = frame.head;
+        if runs.last().is_none_or(|run| position == 0 && run.contains_key(&(boot, 0))) {
+            runs.push(Run::new());
+        }
+        let found = Found {
+            bytes: offset..offset + frame.len as u64,
+            check: input[..frame.len].last_chunk().copied(),
+        };
+        runs.last_mut().expect("there is one now").entry((boot, position)).or_insert(found);
+        Ok(())
+    })?;
+    logs.iter_mut().for_each(|log| log.runs.dedup_by(absorb_copy));
+    Ok((logs, has_marks))
+}
+
+/// A run that nowhere differs from the one before is a copy of it, such as a backup of a file.
+fn absorb_copy(run: &mut Run, before: &mut Run) -> bool {
+    let is_copy = run
+        .iter()
+        .all(|(place, found)| before.get(place).is_none_or(|other| other.check == found.check));
+    if is_copy {
+        before.extend(std::mem::take(run));
+    }
+    is_copy
+}
+
+fn header<'a>(
+    frame: &Frame<'a>,
+    key: Key,
+    offset: u64,
+    scratch: &'a mut Vec<u8>,
+) -> Result<Option<Header<'a>>> {
+    if key == Key::HEADER
+        && frame.head.kind.is_header()
+        && let Content::Header(header) = walk::content(Host::default(), frame, offset, scratch)?
+    {
+        return Ok(Some(header));
+    }
+    Ok(None)
 }
 
 /// Visits everything that is shaped like a frame, with the key that it would verify under.
@@ -195,7 +237,7 @@ impl<W: Write> Copier<W> {
 
     fn copy(&mut self, run: &Run, header: &[u8], is_ring: bool) -> Result<()> {
         let mut schemas = HashSet::new();
-        for bytes in run.values() {
+        for Found { bytes, .. } in run.values() {
             let (head, body) = self.read(bytes)?;
             if let Ok(Content::Schema(schema)) = Content::parse(head.kind, &body) {
                 schemas.insert((head.boot, schema.number));
@@ -205,12 +247,13 @@ impl<W: Write> Copier<W> {
         let (mut expected, mut last_boot) = ((!is_ring).then_some(0), 0);
         let mut pages = HashMap::<(u32, u32), usize>::new();
         self.position = 0;
-        for bytes in run.values() {
+        for Found { bytes, .. } in run.values() {
             let (Head { kind, position, boot }, body) = self.read(bytes)?;
             if kind == Kind::SEQUEL && self.position == 0 {
                 expected = None;
             }
-            self.recovered.lost_frames += position.saturating_sub(expected.unwrap_or(position));
+            let lost = position.saturating_sub(expected.unwrap_or(position));
+            self.recovered.lost_frames = self.recovered.lost_frames.saturating_add(lost);
             (expected, last_boot) = (Some(position.saturating_add(1)), boot);
             if self.position == 0 && !kind.is_header() {
                 self.put(Kind::HEADER, boot, header)?;

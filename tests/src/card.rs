@@ -46,6 +46,10 @@ impl SdCard {
             [[0; 4], [0x0e, 0, 0, 0], (FIRST_SECTOR as u32).to_le_bytes(), sectors.to_le_bytes()];
         image[446..462].copy_from_slice(entry.as_flattened());
         image[510..512].copy_from_slice(&[0x55, 0xaa]);
+        Self::with_image(image)
+    }
+
+    fn with_image(image: Vec<u8>) -> Self {
         let state = State {
             sectors: HashMap::new(),
             writes: Vec::new(),
@@ -65,13 +69,17 @@ impl SdCard {
         image
     }
 
+    /// The card after a desktop has deleted a file.
+    pub fn without(&self, name: &str) -> io::Result<Self> {
+        let mut image = self.image();
+        volume(&mut image)?.root_dir().remove(name)?;
+        Ok(Self::with_image(image))
+    }
+
     /// The name and content of each file, as a desktop sees them.
     pub fn files(&self) -> io::Result<Vec<(String, Vec<u8>)>> {
         let mut image = self.image();
-        let volume = fatfs::FileSystem::new(
-            Cursor::new(&mut image[FIRST_SECTOR * Block::LEN..]),
-            fatfs::FsOptions::new(),
-        )?;
+        let volume = volume(&mut image)?;
         let read = |entry: io::Result<fatfs::DirEntry<_>>| {
             let (entry, mut content) = (entry?, Vec::new());
             entry
@@ -83,6 +91,13 @@ impl SdCard {
         };
         volume.root_dir().iter().map(read).collect()
     }
+}
+
+fn volume(image: &mut [u8]) -> io::Result<fatfs::FileSystem<Cursor<&mut [u8]>>> {
+    fatfs::FileSystem::new(
+        Cursor::new(&mut image[FIRST_SECTOR * Block::LEN..]),
+        fatfs::FsOptions::new(),
+    )
 }
 
 impl BlockDevice for &SdCard {

@@ -66,6 +66,11 @@ impl<const WORD: usize, const SECTOR: usize> Flash<WORD, SECTOR> {
         dump
     }
 
+    /// Flips a bit, as age might.
+    pub fn flip(&mut self, offset: usize) {
+        self.bytes[offset] ^= 1;
+    }
+
     /// Makes the word at `offset` refuse the next write, as a worn one might.
     pub fn spoil(&mut self, offset: usize) {
         self.words[offset / WORD] = Word::Written;

@@ -101,7 +101,8 @@ fn another_generation_starts_in_the_next_file() {
     let card = SdCard::formatted(8, 1024);
     boot(&card, IDENTITY, 0..2);
     boot(&card, Identity { generation: 2, ..IDENTITY }, 7..8);
-    assert_eq!(rows(&card), [vec![sample(0), sample(1)], vec![sample(7)]]);
+    boot(&card, IDENTITY, 9..10);
+    assert_eq!(rows(&card), [vec![sample(0), sample(1)], vec![sample(7)], vec![sample(9)]]);
 }
 
 #[test]
@@ -159,4 +160,13 @@ fn torn_metadata_loses_no_committed_row() {
         }
     }
     assert!(ruined > 0, "no cut reached the file system");
+}
+
+#[test]
+fn deleting_an_early_file_does_not_send_the_log_back_over_later_ones() {
+    let card = SdCard::formatted(8, 1024);
+    boot(&card, IDENTITY, 0..4000);
+    let (first, card) = (rows(&card)[1][0].n, card.without("LOG0000.SLT").unwrap());
+    boot(&card, IDENTITY, 4000..9000);
+    assert!(rows(&card).into_iter().flatten().eq((first..9000).map(sample)));
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-const CASES: [(&str, &str); 9] = [
+const CASES: [(&str, &str); 10] = [
     ("struct A { len: usize }", "log any other type as one of those: `#[silt(as = u32"),
     ("struct B { inner: Option<Option<u8>> }", "wrap the inner `Option`"),
     ("struct C { samples: [u16; 5000] }", "log long arrays as slices"),
@@ -15,6 +15,7 @@ const CASES: [(&str, &str); 9] = [
     ("struct G { a: u8, #[silt(rename = \"a\")] b: u8 }", "the name `a` is taken"),
     ("struct H;", "at least one field"),
     ("union I { a: u8 }", "log an enum instead"),
+    ("struct J { #[silt(time = \"s\", wraps)] t: Option<u8> }", "not an `Option`"),
 ];
 
 #[test]

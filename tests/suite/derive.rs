@@ -4,7 +4,7 @@ use siltlog::{Error, Tree, WriteOptions, Writer};
 use siltlog_core::Record;
 use siltlog_core::schema::TimeUnit;
 
-use crate::support::{open, read_rows};
+use crate::support::{add, log_of, open, read_rows};
 
 #[derive(Record, Clone, Debug, PartialEq)]
 struct Everything {
@@ -123,4 +123,18 @@ fn a_struct_that_does_not_fit_is_refused() {
     assert_eq!(error.to_string(), r#"field "t" is u64 in the log, and cannot be read as i64"#);
     let rows: Vec<_> = scan.rows::<TooShort>().unwrap().collect();
     assert!(matches!(rows[..], [Ok(_), Ok(_), Err(Error::Row { row: 2, .. })]));
+}
+
+#[test]
+fn a_type_parameter_that_is_skipped_can_be_anything() {
+    struct Volts;
+    #[derive(Record)]
+    struct Quantity<U>(u16, #[silt(skip)] std::marker::PhantomData<U>);
+    #[derive(Record)]
+    struct Cell {
+        level: Quantity<Volts>,
+    }
+    let cell = Cell { level: Quantity(7, std::marker::PhantomData) };
+    let log = log_of(crate::support::IDENTITY, |log| add(log, "s", [cell]));
+    assert_eq!(read_rows::<Cell>(&log, "s")[0].level.0, 7);
 }

@@ -198,3 +198,28 @@ fn the_device_reads_what_the_desktop_does() {
     }
     assert_eq!(rows, expected);
 }
+
+#[test]
+fn a_newest_sector_that_has_lost_its_mark_is_kept() {
+    let mut flash = Small::new(8);
+    boot(&mut flash, WhenFull::Overwrite, IDENTITY, 0..250);
+    flash.flip(flash.wear.erases.iter().rposition(|&erases| erases > 0).unwrap() * 1024 + 9);
+    assert_eq!(span(&flash.dump()), 0..250);
+    boot(&mut flash, WhenFull::Overwrite, IDENTITY, 250..400);
+    assert_eq!(span(&flash.dump()), 0..400);
+}
+
+#[test]
+fn a_log_beside_a_dump_is_recovered_too_and_once_however_many_copies_there_are() {
+    let mut flash = Small::new(8);
+    boot(&mut flash, WhenFull::Overwrite, Identity { device: b"ring", generation: 1 }, 0..250);
+    let plain =
+        crate::support::log_of(IDENTITY, |log| crate::support::add(log, "s", (7..9).map(sample)));
+    let salvage =
+        siltlog::Salvage::from_bytes([&plain[..], &flash.dump(), &plain].concat()).unwrap();
+    for (log, rows) in [0..250, 7..9].into_iter().enumerate() {
+        let mut recovered = Vec::new();
+        salvage.write(log, &mut recovered).unwrap();
+        assert_eq!(span(&recovered), rows);
+    }
+}

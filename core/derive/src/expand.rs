@@ -1,6 +1,6 @@
 //! The impls that the derive writes. They only walk fields: every rule of the format is in the core.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::quote;
 use syn::{Data, DeriveInput, Error, Lifetime, Path, Result, parse_quote};
 
@@ -21,7 +21,12 @@ pub fn record(input: &DeriveInput, core: Path) -> Result<TokenStream> {
     };
     let record = quote!(#core::record);
     let mut generics = input.generics.clone();
-    for parameter in input.generics.type_params().map(|parameter| &parameter.ident) {
+    for parameter in input
+        .generics
+        .type_params()
+        .map(|parameter| &parameter.ident)
+        .filter(|parameter| mentions(description.clone(), parameter))
+    {
         generics.make_where_clause().predicates.push(parse_quote!(#parameter: #record::FieldType));
     }
     let (parameters, arguments, bounds) = generics.split_for_impl();
@@ -58,6 +63,15 @@ pub fn record(input: &DeriveInput, core: Path) -> Result<TokenStream> {
 
         #reading
         #streaming
+    })
+}
+
+/// A type parameter that only skipped fields have needs no bound.
+fn mentions(tokens: TokenStream, name: &Ident) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Group(group) => mentions(group.stream(), name),
+        TokenTree::Ident(ident) => ident == *name,
+        _ => false,
     })
 }
 

@@ -107,6 +107,13 @@ impl Fields {
         };
         let mut read = quote!(<#logged as #record::FromLeaves<'entries>>::assemble(at.advance(#columns), entries)?);
         if let Some(bits) = wraps {
+            if matches!(converted, syn::Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == "Option"))
+            {
+                return Err(Error::new(
+                    ty.span(),
+                    "`wraps` needs an unsigned integer, and not an `Option` of one",
+                ));
+            }
             let bits = bits.map_or(quote!(<#converted>::BITS as u8), |bits| quote!(#bits));
             calls.extend(quote!(.wraps(#bits)));
             let widen =

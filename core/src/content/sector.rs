@@ -2,7 +2,7 @@
 
 use crate::coding::cursor::{Sink, Source};
 use crate::coding::{Error, Plain};
-use crate::frame::{self, Frame, Head, Key, Kind};
+use crate::frame::{self, Frame, FrameKernels, Head, Key, Kind};
 
 /// A sector's place in its ring, and all that a reader of a dump needs to know of the ring.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,9 +81,15 @@ impl SectorMark {
         ((3..1 << 21).contains(&sectors)
             && sector_len < 1 << 21
             && first <= mark.sequence
-            && mark.payload_start < sector_len
+            && mark.payload_start < sector_len.min(128)
             && previous_len <= mark.payload_len())
         .then_some(mark)
+    }
+
+    /// What follows the mark of a sector once it has been erased for a sequence.
+    pub fn proof(sequence: u32) -> [u8; 8] {
+        (u64::from(Plain.crc32(1, &sequence.to_le_bytes())) << 32 | u64::from(sequence))
+            .to_le_bytes()
     }
 
     /// How many of the log's bytes a sector can hold.

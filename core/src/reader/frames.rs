@@ -78,12 +78,12 @@ pub struct Frames<'a, S> {
     filled: usize,
     ended: bool,
     /// The next scan is to give up on the frame that it is at.
-    oversized: bool,
+    give_up: bool,
 }
 
 impl<'a, S: Source> Frames<'a, S> {
     pub fn new(source: S, scanner: Scanner, buffer: &'a mut [u8]) -> Self {
-        Self { source, scanner, buffer, start: 0, filled: 0, ended: false, oversized: false }
+        Self { source, scanner, buffer, start: 0, filled: 0, ended: false, give_up: false }
     }
 
     pub fn key(&self) -> Option<Key> {
@@ -91,7 +91,7 @@ impl<'a, S: Source> Frames<'a, S> {
     }
 
     pub fn restart(&mut self, scanner: Scanner) -> Result<(), ReadError<S::Error>> {
-        (self.scanner, self.start, self.filled, self.ended, self.oversized) =
+        (self.scanner, self.start, self.filled, self.ended, self.give_up) =
             (scanner, 0, 0, false, false);
         self.source.rewind().map_err(ReadError::Source)
     }
@@ -100,11 +100,12 @@ impl<'a, S: Source> Frames<'a, S> {
         loop {
             let mut input =
                 &self.buffer[(self.scanner.offset() - self.start) as usize..self.filled];
-            if core::mem::take(&mut self.oversized) {
+            if core::mem::take(&mut self.give_up) {
                 self.scanner.give_up(Plain, input);
                 input = &self.buffer[(self.scanner.offset() - self.start) as usize..self.filled];
             }
             let step = self.scanner.next(Plain, input, self.ended);
+            self.give_up = step.is_err();
             match step.map_err(|cause| ReadError::Frame { offset: self.scanner.offset(), cause })? {
                 Step::Event(Event::Frame { offset, frame, starts_log }) => {
                     return Ok(Some(Found::Frame(Spot {
@@ -129,7 +130,7 @@ impl<'a, S: Source> Frames<'a, S> {
                     self.buffer.copy_within(used..self.filled, 0);
                     (self.start, self.filled) = (self.scanner.offset(), self.filled - used);
                     if self.filled == self.buffer.len() {
-                        (self.oversized, self.ended) = (self.filled > 1, self.filled <= 1);
+                        (self.give_up, self.ended) = (self.filled > 1, self.filled <= 1);
                         return Ok(Some(Found::Oversized { offset: self.start, len }));
                     }
                     let read = self

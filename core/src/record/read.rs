@@ -11,7 +11,9 @@ pub enum RowError {
     #[error("column {0} does not hold what its schema and its neighbours say")]
     Inconsistent(usize),
     /// The value is a variant that the enum does not have.
-    #[error("column {0} holds a variant that the enum does not have")]
+    #[error(
+        "column {0} holds a variant that the enum does not have, or one without the data that it has"
+    )]
     Variant(usize),
     /// A string or list is longer than the field's fixed capacity.
     #[error("a value in column {0} is longer than its field can hold")]

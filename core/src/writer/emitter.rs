@@ -45,6 +45,7 @@ pub struct Emitter {
     /// The length of the medium's files, or zero; and whether the next frame needs the next one.
     file_len: u32,
     file_is_full: bool,
+    file_is_begun: bool,
     /// The bytes sent, wrapping or from the start of the file, and one less than the alignment.
     offset: u32,
     alignment_mask: u32,
@@ -55,8 +56,10 @@ pub struct Emitter {
 impl Emitter {
     #[inline]
     pub fn new(config: &Config) -> Self {
-        let (file_len, offset) =
-            if let Extent::Files { len, used } = config.extent { (len, used) } else { (0, 0) };
+        let (file_len, offset, begun) = match config.extent {
+            Extent::Files { len, used, begun } => (len, used, begun),
+            _ => (0, 0, true),
+        };
         let most = config.repeat_len.unwrap_or(u32::MAX).min(config.extent.len() / 8);
         Self {
             position: config.position,
@@ -65,6 +68,7 @@ impl Emitter {
             repeat_range: (config.repeat_len.unwrap_or(MIN_REPEAT_INTERVAL).min(most), most),
             file_len,
             file_is_full: false,
+            file_is_begun: begun,
             frame: None,
             next_item: 0,
             repeated: 0,
@@ -106,7 +110,7 @@ impl Emitter {
             self.offset = self.offset.wrapping_add(len as u32);
             written += len;
             if self.file_len > 0 && self.offset >= self.file_len {
-                self.offset -= self.file_len;
+                (self.offset, self.file_is_begun) = (self.offset - self.file_len, false);
                 (self.file_is_full, self.next_item, self.repeated) = (false, 0, 0);
             }
         }
@@ -131,7 +135,7 @@ impl Emitter {
         let mut prefix = [0; StreamSchema::MAX_PREFIX_LEN];
         let (origin, kind, body) = if usize::from(self.next_item) <= slots.len() {
             let kind = match self.next_item {
-                0 if self.file_len > 0 && self.offset == 0 && self.position > 0 => Kind::SEQUEL,
+                0 if !self.file_is_begun && self.position > 0 => Kind::SEQUEL,
                 0 => Kind::HEADER,
                 _ => Kind::SCHEMA,
             };
@@ -169,7 +173,7 @@ impl Emitter {
             Origin::Preamble(_) => {}
         }
         self.frame = Some((framer, origin, 0));
-        self.position += 1;
+        (self.position, self.file_is_begun) = (self.position + 1, true);
         Some(true)
     }
 

@@ -59,6 +59,8 @@ pub enum Extent {
         len: u32,
         /// How much of the current one is taken.
         used: u32,
+        /// Whether that includes an intact frame.
+        begun: bool,
     },
 }
 

@@ -109,7 +109,7 @@ impl<M: Memory> Recorder<M> {
         if config.identity.device.len() > MAX_DEVICE_LEN
             || !config.alignment.is_power_of_two()
             || config.alignment > 1 << 30
-            || matches!(config.extent, Extent::Files { len, used } if used >= len)
+            || matches!(config.extent, Extent::Files { len, used, .. } if used >= len)
         {
             return Err(WriteError::Config);
         }

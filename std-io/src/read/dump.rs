@@ -35,11 +35,22 @@ pub fn unwind(dump: &[u8]) -> Option<(Vec<u8>, Layout)> {
     // A mark with nothing after it may be torn, and what it says of the sector before out of date.
     let in_use =
         marks.iter().filter(|(at, mark)| payload(*at, mark).iter().any(|&byte| byte != 0xff));
-    let &(newest_at, newest) = in_use.max_by_key(|(_, mark)| mark.sequence).or(marks.first())?;
+    let &(marked_at, marked) = in_use.max_by_key(|(_, mark)| mark.sequence).or(marks.first())?;
     let place = |sequence: u32| {
         let sectors_on =
-            i64::from(sequence % newest.sectors) - i64::from(newest.sequence % newest.sectors);
-        usize::try_from(newest_at as i64 + sectors_on * i64::from(newest.sector_len)).ok()
+            i64::from(sequence % marked.sectors) - i64::from(marked.sequence % marked.sectors);
+        usize::try_from(marked_at as i64 + sectors_on * i64::from(marked.sector_len)).ok()
+    };
+    // A further sector may have lost its mark, and still show by its proof whose it is.
+    let is_opened = |&sequence: &u32| {
+        let (at, proof) = (place(sequence).unwrap_or(dump.len()), SectorMark::proof(sequence));
+        let start = dump.get(at..at + marked.payload_start as usize).unwrap_or_default();
+        start.windows(proof.len()).any(|bytes| bytes == proof)
+            && payload(at, &marked).iter().any(|&byte| byte != 0xff)
+    };
+    let newest = SectorMark {
+        sequence: marked.sequence.checked_add(1).filter(is_opened).unwrap_or(marked.sequence),
+        ..marked
     };
 
     let (mut ours, mut stale) = (BTreeMap::new(), Vec::new());

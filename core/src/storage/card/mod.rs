@@ -12,7 +12,7 @@ use volume::{Volume, filler};
 use super::last_frame;
 use crate::coding::cursor::copy;
 use crate::content::Identity;
-use crate::frame::PADDING;
+use crate::frame::{Head, Key, MARKER, PADDING};
 use crate::reader::Source;
 use crate::writer::{Config, Extent};
 
@@ -110,27 +110,23 @@ impl<'a, D: BlockDevice, T: TimeSource> Card<'a, D, T> {
         };
         card.end = card.find_end()?;
 
-        let (mut config, mut back) = (Config::new(identity), 1);
-        loop {
-            let start = card.end.saturating_sub(back);
-            if let (Some(spot), _) = last_frame(
-                CardSource::new(&mut card.volume, start, card.end),
-                identity.key(),
-                scratch,
-            )? {
-                (config.boot, config.position) =
-                    (spot.head.boot.saturating_add(1), spot.head.position.saturating_add(1));
-                break;
-            }
-            if start == 0 || back > files.sectors() {
-                card.skip_to_next_file()?;
-                break;
-            }
-            back *= 2;
+        let mut config = Config::new(identity);
+        let last = card.last_head(identity.key(), scratch)?;
+        if let Some((head, _)) = last {
+            (config.boot, config.position) =
+                (head.boot.saturating_add(1), head.position.saturating_add(1));
+        }
+        let file_start = card.end - card.end % files.sectors();
+        let begun = last.is_some_and(|(_, sector)| sector >= file_start);
+        if !begun && card.has_frames(file_start)? {
+            card.skip_to_next_file()?;
         }
         config.alignment = Block::LEN;
-        config.extent =
-            Extent::Files { len: files.len, used: card.end % files.sectors() * Block::LEN_U32 };
+        config.extent = Extent::Files {
+            len: files.len,
+            used: card.end % files.sectors() * Block::LEN_U32,
+            begun,
+        };
         Ok((card, config))
     }
 
@@ -157,9 +153,44 @@ impl<'a, D: BlockDevice, T: TimeSource> Card<'a, D, T> {
         Ok(read_or_torn(&mut self.volume, sector)?.contents != filler(sector).contents)
     }
 
+    /// The last frame of a log in this file or the one before, and the sector in which it starts.
+    fn last_head(
+        &mut self,
+        key: Key,
+        scratch: &mut [u8],
+    ) -> Result<Option<(Head, u32)>, CardError<D::Error>> {
+        let mut back = 1;
+        loop {
+            let start = self.end.saturating_sub(back);
+            let (last, _) =
+                last_frame(CardSource::new(&mut self.volume, start, self.end), key, scratch)?;
+            if last.is_some() || start == 0 || back > self.volume.files.sectors() {
+                return Ok(
+                    last.map(|spot| (spot.head, start + (spot.offset / Block::LEN as u64) as u32))
+                );
+            }
+            back *= 2;
+        }
+    }
+
+    /// Whether a boot began anywhere from this sector on, or there are only torn writes.
+    fn has_frames(&mut self, from: u32) -> Result<bool, CardError<D::Error>> {
+        for sector in from..self.end {
+            if read_or_torn(&mut self.volume, sector)?.contents.starts_with(&MARKER) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// One past the last sector that is used. A cut write may have left unused ones before it.
     fn find_end(&mut self) -> Result<u32, CardError<D::Error>> {
-        let (mut low, total) = (0, self.sectors());
+        let (total, file_len) = (self.sectors(), self.volume.files.sectors());
+        // Earlier files may have been deleted, and made anew.
+        let mut low = total - file_len;
+        while low > 0 && !self.is_used(low)? {
+            low -= file_len;
+        }
         loop {
             let mut high = total;
             while low < high {
@@ -201,7 +232,11 @@ fn read_or_torn<D: BlockDevice, T: TimeSource>(
 ) -> Result<Block, CardError<D::Error>> {
     match (0..READ_ATTEMPTS).find_map(|_| volume.read(sector).ok()) {
         Some(block) => Ok(block),
-        None => volume.locate(sector).and_then(|_| volume.check_alive()).map(|()| Block::new()),
+        // The card may only have come back just now, so it gets a last try.
+        None => volume
+            .locate(sector)
+            .and_then(|_| volume.check_alive())
+            .map(|()| volume.read(sector).unwrap_or_default()),
     }
 }
 

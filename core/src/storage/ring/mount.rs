@@ -42,7 +42,12 @@ pub fn newest<F: NorFlash>(
             None => high = middle,
         }
     }
-    Ok(Some(newest))
+    // Bytes are written only after a mark, so a sector that has some has lost its own since.
+    let next = newest
+        .sequence
+        .checked_add(1)
+        .filter(|&next| sectors.has_proof(next) && sectors.used_cells(next) > 0);
+    Ok(Some(SectorMark { sequence: next.unwrap_or(newest.sequence), ..newest }))
 }
 
 /// The log's last intact frame, and where it ends in the newest sector, or zero. The position is

@@ -117,18 +117,23 @@ impl<F: NorFlash> Sectors<F> {
     pub fn erase(&mut self, sequence: u32) -> Result<(), RingError<F::Error>> {
         let start = self.address(sequence, 0);
         self.flash.erase(start, start + F::ERASE_SIZE as u32).map_err(RingError::Flash)?;
-        self.write(
-            self.address(sequence, Self::MARK),
-            &proof(sequence)[..Self::PAYLOAD_START - Self::MARK],
-        )
+        let mut proof = [0; MAX_WORD_LEN];
+        proof[..PROOF_LEN].copy_from_slice(&SectorMark::proof(sequence));
+        self.write(self.address(sequence, Self::MARK), &proof[..Self::PAYLOAD_START - Self::MARK])
     }
 
-    /// Whether the sector was erased for this sequence, and shows no mark.
+    /// Whether the sector was erased for this sequence.
+    pub fn has_proof(&mut self, sequence: u32) -> bool {
+        let bytes = &mut [0; MAX_WORD_LEN][..Self::PAYLOAD_START - Self::MARK];
+        self.read(self.address(sequence, Self::MARK), bytes);
+        bytes.starts_with(&SectorMark::proof(sequence))
+    }
+
+    /// Whether it was, and shows no mark.
     pub fn is_erased_for(&mut self, sequence: u32) -> bool {
-        let bytes = &mut [0; MARK_ROOM + MAX_WORD_LEN][..Self::PAYLOAD_START];
+        let bytes = &mut [0; MARK_ROOM][..Self::MARK];
         self.read(self.address(sequence, 0), bytes);
-        is_blank(&bytes[..Self::MARK])
-            && bytes[Self::MARK..].starts_with(&proof(sequence)[..PROOF_LEN])
+        is_blank(bytes) && self.has_proof(sequence)
     }
 
     pub fn write_mark(&mut self, mark: &SectorMark) -> Result<(), RingError<F::Error>> {
@@ -204,14 +209,6 @@ impl<F: NorFlash> Sectors<F> {
 
 fn is_blank(bytes: &[u8]) -> bool {
     bytes.iter().all(|&byte| byte == 0xff)
-}
-
-/// A sequence and its checksum, then zeros.
-fn proof(sequence: u32) -> [u8; MAX_WORD_LEN] {
-    let (mut proof, sequence) = ([0; MAX_WORD_LEN], sequence.to_le_bytes());
-    proof[..4].copy_from_slice(&sequence);
-    proof[4..PROOF_LEN].copy_from_slice(&Plain.crc32(1, &sequence).to_le_bytes());
-    proof
 }
 
 /// The low byte of a boot, in bytes that readers take for padding: two for each bit, then zeros.

@@ -31,12 +31,12 @@ impl<'a, F: NorFlash> RingSource<'a, F> {
         Self { sectors, oldest, newest, sequence: oldest, len: None, offset: 0, passed: 0 }
     }
 
-    /// A sector whose mark is gone has been erased, or is being.
+    /// A sector whose mark and proof are gone has been erased, or is being.
     fn measure(&mut self, (newest, newest_len): (u32, usize)) -> usize {
         match self.sectors.mark(self.sequence) {
-            None => 0,
-            Some(_) if self.sequence == newest => newest_len,
-            Some(_) => self
+            None if !self.sectors.has_proof(self.sequence) => 0,
+            _ if self.sequence == newest => newest_len,
+            _ => self
                 .sectors
                 .mark(self.sequence + 1)
                 .map_or(Sectors::<F>::PAYLOAD, |next| next.previous_len as usize),
