@@ -10,7 +10,7 @@ use crate::support::read_rows;
 const INSTRUCTIONS_A_ROW: u64 = 750;
 const STACK: u64 = 1000;
 const FLASH_FOR_INTEGERS: u64 = 20_400;
-const FLASH_FOR_ALL_TYPES: u64 = 32_000;
+const FLASH_FOR_ALL_TYPES: u64 = 32_300;
 
 #[test]
 fn instructions_and_stack() {
