@@ -45,7 +45,7 @@ fn sample(n: u32) -> Sample {
     let tags = (0..n % 3).map(|key| (n % 5 > key).then(|| f64::from(n).sqrt())).collect();
     Sample {
         t: n * 10 + n % 3,
-        on: (n % 7 > 0).then_some(n % 4 > 1),
+        on: (n % 7 > 1).then_some(n % 4 > 1),
         note: format!("motor {} is warm", n % 11),
         state,
         tags,
