@@ -35,7 +35,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo => demo(),
         Task::Test => test(),
-        Task::Fuzz { seconds } => fuzz::all(seconds),
+        Task::Fuzz { seconds } => fuzz::all(seconds, 0),
         Task::Bench { corpus, only } => {
             setup::qemu()?;
             setup::target(M4.target)?;
@@ -119,5 +119,5 @@ fn test() -> Result<()> {
         eprintln!("xtask: cargo {step}");
         run(cargo(&step).env("RUSTDOCFLAGS", "-D warnings"))?;
     }
-    fuzz::all(5)
+    fuzz::all(5, 1)
 }
