@@ -30,7 +30,7 @@
 //! ```
 //!
 //! The modules build on each other in this order: [`coding`], [`frame`] and `schema`, `record` and
-//! `content`, then `writer`, `scanner` and `reader`, then `storage`. The first two need no feature.
+//! `content`, then `writer`, `scanner` and `reader`, then `storage` and `interrupts`. The first two need no feature.
 #![no_std]
 #![forbid(unsafe_code)]
 // Some helpers of the codings serve only the layers above them.
@@ -45,6 +45,8 @@ pub mod limits;
 
 #[cfg(feature = "log")]
 pub mod content;
+#[cfg(feature = "log")]
+pub mod interrupts;
 #[cfg(feature = "log")]
 pub mod reader;
 #[cfg(feature = "log")]

@@ -21,3 +21,6 @@ pub const MAX_LEVEL: u8 = 15;
 
 /// The most bytes in the name of a device.
 pub const MAX_DEVICE_LEN: usize = 64;
+
+/// The most streams in a journal.
+pub const MAX_JOURNAL_STREAMS: usize = 8;

@@ -187,6 +187,10 @@ impl Scanner {
             if let Some(log) = self.log {
                 return Ok(if log.key == key { follows(log) } else { Verdict::Invalid });
             }
+            // A dump may have a journal or a cursor before its ring.
+            if matches!(kind, Kind::JOURNAL | Kind::ENTRY | Kind::CURSOR) {
+                return Ok(Verdict::Invalid);
+            }
             // Two frames in a row whose checksums imply the same key prove that key.
             let before = self.unverified.replace((key, position));
             if before.is_none_or(|before| before != (key, position.wrapping_sub(1))) {

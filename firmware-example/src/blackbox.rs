@@ -4,7 +4,7 @@
 use embedded_storage::nor_flash::NorFlash;
 use siltlog_core::reader::Rows;
 use siltlog_core::record::FieldType;
-use siltlog_core::storage::ring::{Ring, RingError, WhenFull};
+use siltlog_core::storage::flash::{FlashError, Ring, WhenFull};
 use siltlog_core::writer::IoError;
 use siltlog_core::{Identity, Reader, Record, Writer};
 
@@ -26,7 +26,7 @@ pub fn reading(n: u32) -> Reading {
 pub fn run<F: NorFlash>(
     flash: F,
     mut committed: impl FnMut(u32),
-) -> Result<(), IoError<RingError<F::Error>>> {
+) -> Result<(), IoError<FlashError<F::Error>>> {
     let mut buffer = [0; 2048];
     let (range, identity) =
         (0..flash.capacity() as u32, Identity { device: b"blackbox-3", generation: 1 });

@@ -117,11 +117,7 @@ fn edited(edits: &[(u8, Edit)]) -> Vec<u8> {
     }
     let mut log = Vec::new();
     for (head, body) in frames {
-        let key = if head.kind.is_header() || head.kind == Kind::SECTOR {
-            Key::HEADER
-        } else {
-            IDENTITY.key()
-        };
+        let key = IDENTITY.key().for_kind(head.kind);
         let mut bytes = vec![0; frame::max_encoded_len(body.len())];
         let len = frame::encode(Plain, key, head, &body, &mut bytes).unwrap();
         log.extend_from_slice(&bytes[..len]);

@@ -32,6 +32,12 @@ pub enum Error {
     Locked(PathBuf),
     #[error("only a plain log with an intact header can be appended to; `silt recover` makes one")]
     NotAppendable,
+    #[error("{} is not the upload of this log that its .upload file describes; a new generation needs a new file", .0.display())]
+    NotThisUpload(PathBuf),
+    #[error("the packet is damaged, or is of another log")]
+    BadPacket,
+    #[error("a receipt needs room for at least {} bytes", siltlog_core::content::Packet::MIN_LEN)]
+    ReceiptTooShort,
     /// An intact frame that cannot be read, such as the header of a newer format.
     #[error("at byte {offset}: {cause}")]
     Frame { offset: u64, cause: ContentError },

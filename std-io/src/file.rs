@@ -28,13 +28,20 @@ impl SyncedFile {
             Err(TryLockError::Error(cause)) => return Err(failed(cause)),
             Ok(()) => {}
         }
-        // The file's name has to survive a power cut too.
-        if cfg!(unix)
-            && let Some(folder) = std::path::absolute(path)?.parent()
-        {
-            File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed)?;
-        }
+        sync_folder(path).map_err(failed)?;
         Ok(Self { file, sync_failed: false })
+    }
+
+    pub(crate) fn truncate(&mut self, len: u64) -> io::Result<()> {
+        self.file.set_len(len)
+    }
+}
+
+/// Has a file's name survive a power cut.
+pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
+    match std::path::absolute(path)?.parent() {
+        Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
+        _ => Ok(()),
     }
 }
 

@@ -35,6 +35,7 @@ mod merge;
 mod read;
 mod recover;
 mod tree;
+mod upload;
 mod write;
 
 pub use error::{Conflict, Cure, Error, Result};
@@ -49,4 +50,5 @@ pub use siltlog_core::record::{Blob, Dynamic, KeyValue, Record, Value};
 pub use siltlog_core::{Config, Identity, Stream};
 pub use siltlog_derive::HostRecord as Record;
 pub use tree::Tree;
+pub use upload::Receiver;
 pub use write::{WriteOptions, Writer, unique_generation};

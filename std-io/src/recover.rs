@@ -199,10 +199,6 @@ fn body(frame: &Frame) -> Vec<u8> {
         .into()
 }
 
-fn key_of(kind: Kind, log: Key) -> Key {
-    if kind.is_header() { Key::HEADER } else { log }
-}
-
 struct Copier<W> {
     window: Window,
     key: Key,
@@ -215,7 +211,7 @@ impl<W: Write> Copier<W> {
     fn read(&mut self, bytes: &Range<u64>) -> Result<(Head, Vec<u8>)> {
         let input = self.window.at(bytes.start, (bytes.end - bytes.start) as usize)?;
         let (frame, key) = Frame::with_key(Host::default(), input).map_err(|_| Error::Changed)?;
-        if key == key_of(frame.head.kind, self.key) {
+        if key == self.key.for_kind(frame.head.kind) {
             Ok((frame.head, body(&frame)))
         } else {
             Err(Error::Changed)
@@ -226,7 +222,7 @@ impl<W: Write> Copier<W> {
         let mut bytes = vec![0; frame::max_encoded_len(body.len())];
         let len = frame::encode(
             Host::default(),
-            key_of(kind, self.key),
+            self.key.for_kind(kind),
             Head { kind, position: self.position, boot },
             body,
             &mut bytes,

@@ -186,3 +186,45 @@ impl<const WORD: usize, const SECTOR: usize> NorFlash for Flash<WORD, SECTOR> {
         Err(NorFlashErrorKind::Other)
     }
 }
+
+/// A flash whose every operation has to wait before it starts, and again before it returns.
+pub struct Slow<F>(pub F);
+
+impl<F: ErrorType> ErrorType for Slow<F> {
+    type Error = F::Error;
+}
+
+async fn slowly<T>(operation: impl FnOnce() -> T) -> T {
+    embassy_futures::yield_now().await;
+    let outcome = operation();
+    embassy_futures::yield_now().await;
+    outcome
+}
+
+impl<F: ReadNorFlash> embedded_storage_async::nor_flash::ReadNorFlash for Slow<F> {
+    const READ_SIZE: usize = F::READ_SIZE;
+
+    async fn read(&mut self, offset: u32, bytes: &mut [u8]) -> Result<(), F::Error> {
+        slowly(|| self.0.read(offset, bytes)).await
+    }
+
+    fn capacity(&self) -> usize {
+        self.0.capacity()
+    }
+}
+
+impl<F: NorFlash> embedded_storage_async::nor_flash::NorFlash for Slow<F> {
+    const WRITE_SIZE: usize = F::WRITE_SIZE;
+    const ERASE_SIZE: usize = F::ERASE_SIZE;
+
+    async fn erase(&mut self, from: u32, to: u32) -> Result<(), F::Error> {
+        slowly(|| self.0.erase(from, to)).await
+    }
+
+    /// In two parts, as drivers write across the edge of a page.
+    async fn write(&mut self, offset: u32, bytes: &[u8]) -> Result<(), F::Error> {
+        let (first, second) = bytes.split_at(bytes.len() / F::WRITE_SIZE / 2 * F::WRITE_SIZE);
+        slowly(|| self.0.write(offset, first)).await?;
+        slowly(|| self.0.write(offset + first.len() as u32, second)).await
+    }
+}

@@ -2,6 +2,7 @@
 
 pub mod card;
 pub mod flash;
+pub mod flight;
 pub mod power;
 pub mod sweep;
 pub mod workload;

@@ -13,7 +13,7 @@ pub const BUFFER_LEN: usize = 900;
 
 /// The row of the first firmware.
 #[derive(Record)]
-struct Before {
+pub struct Before {
     n: u32,
     noise: u16,
 }
@@ -37,6 +37,16 @@ fn awkward(n: u32) -> Option<Vec<u8>> {
     noise(n).is_multiple_of(8).then(|| {
         [[0xff; 2], [0; 2], [0x1e, 0xc0]][n as usize % 3].repeat(usize::from(noise(n)) % 37)
     })
+}
+
+/// The `n`th row, as the first firmware logs it.
+pub fn before(n: u32) -> Before {
+    Before { n, noise: noise(n) }
+}
+
+/// The `n`th row, as the updated firmware logs it.
+pub fn after(n: u32) -> After {
+    After { n, noise: noise(n).into(), awkward: awkward(n) }
 }
 
 /// One run of the firmware, from its mount on.
@@ -63,6 +73,17 @@ impl Model {
         self.rows.len() as u32
     }
 
+    /// Notes that a row is about to be pushed, and returns its number.
+    pub fn push(&mut self, updated: bool) -> u32 {
+        self.rows.push((false, updated));
+        self.pushed() - 1
+    }
+
+    /// Notes that a commit of these rows has returned.
+    pub fn commit(&mut self, rows: Range<u32>) {
+        rows.for_each(|n| self.rows[n as usize].0 = true);
+    }
+
     /// Runs a boot until it ends or the medium fails. `committed` is called after each commit.
     pub fn run<W: Write>(
         &mut self,
@@ -72,13 +93,9 @@ impl Model {
         committed: impl FnMut(&mut W, u32) -> Option<()>,
     ) -> Option<()> {
         if boot.updated {
-            self.log(boot, config, medium, committed, |n| After {
-                n,
-                noise: noise(n).into(),
-                awkward: awkward(n),
-            })
+            self.log(boot, config, medium, committed, after)
         } else {
-            self.log(boot, config, medium, committed, |n| Before { n, noise: noise(n) })
+            self.log(boot, config, medium, committed, before)
         }
     }
 
@@ -97,11 +114,11 @@ impl Model {
         while self.pushed() < end {
             let first = self.pushed();
             for n in first..end.min(first + [1, 4, 30, 150][rng.usize(..4)]) {
-                self.rows.push((false, boot.updated));
+                self.push(boot.updated);
                 log.write(stream, &row(n), medium).ok()?;
             }
             log.commit(medium).ok()?;
-            self.rows[first as usize..].iter_mut().for_each(|row| row.0 = true);
+            self.commit(first..self.pushed());
             committed(medium, self.pushed())?;
         }
         Some(())

@@ -4,7 +4,7 @@ use siltlog::{Error, Identity, Reader};
 use siltlog_core::reader::{ReadError, Rows};
 use siltlog_core::record::FieldType;
 use siltlog_core::scanner::Gap;
-use siltlog_core::storage::ring::{Ring, RingError, WhenFull};
+use siltlog_core::storage::flash::{FlashError, Ring, WhenFull};
 use siltlog_core::writer::IoError;
 use siltlog_core::{Record, WriteError, Writer};
 use siltlog_tests::flash::Flash;
@@ -44,7 +44,7 @@ fn boot<const WORD: usize, const SECTOR: usize>(
     for first in rows.clone().step_by(10) {
         (first..rows.end.min(first + 10)).for_each(|n| log.push(stream, &sample(n)).unwrap());
         match log.commit(&mut ring) {
-            Err(IoError::Medium(RingError::Full)) => return first,
+            Err(IoError::Medium(FlashError::Full)) => return first,
             committed => committed.unwrap(),
         }
     }
@@ -64,10 +64,12 @@ fn a_sample_of_power_cuts_loses_invents_and_repeats_nothing() {
     for medium in sweep::MEDIA {
         let one_in = match medium {
             "card" => 2,
+            "emergency" => 1,
+            _ if medium.starts_with("journal") || medium.starts_with("upload") => 61,
             "32x131072x3" => 4999,
             _ => 23,
         };
-        let cuts = sweep::run(medium, 7, |case| case.step % one_in == 1)
+        let cuts = sweep::run(medium, 7, |case| case.step % one_in == 1 % one_in)
             .unwrap_or_else(|failure| panic!("{failure}"));
         assert!(cuts >= 10, "only {cuts} cuts in {medium}");
     }
@@ -144,10 +146,10 @@ fn rings_that_cannot_work_are_refused() {
     let mut flash = Small::new(8);
     assert!(matches!(Reader::from_bytes(flash.dump()), Err(Error::Blank)));
     for range in [0..2048, 100..8192, 0..9216] {
-        assert_eq!(mount(&mut flash, range), Some(RingError::Geometry));
+        assert_eq!(mount(&mut flash, range), Some(FlashError::Geometry));
     }
     boot(&mut flash, WhenFull::Overwrite, IDENTITY, 0..500);
-    assert_eq!(mount(&mut flash, 0..4096), Some(RingError::OtherRing));
+    assert_eq!(mount(&mut flash, 0..4096), Some(FlashError::OtherRing));
 
     let (mut tiny, mut buffer) = (Flash::<4, 256>::new(3), [0; 2048]);
     let (_, config) =

@@ -42,7 +42,11 @@ fn pushes_go_on_while_a_frame_is_half_acknowledged() {
 
     let (at_stall, mut mid_frame) = (pushed, 0);
     while pushed < 3000 {
-        let in_flight = if outbox.refill(recorder).unwrap() { outbox.offer() } else { &[] };
+        let in_flight = if outbox.next_job(recorder).unwrap() == siltlog_core::writer::Job::Write {
+            outbox.offer()
+        } else {
+            &[]
+        };
         let before = in_flight.to_vec();
         if recorder.push(stream, &sample(pushed)).is_ok() {
             pushed += 1;
@@ -75,13 +79,16 @@ fn a_refused_push_leaves_the_log_as_it_was() {
             log.push(stream, &sample(n)).unwrap();
         }
         if refusals {
-            assert_eq!(log.push(notes, &Note { text: &"x".repeat(500) }), Err(WriteError::Full));
+            assert_eq!(
+                log.try_push(notes, &Note { text: &"x".repeat(500) }),
+                Err(WriteError::Full)
+            );
             assert!(matches!(
-                log.push(notes, &Note { text: &"x".repeat(5000) }),
+                log.try_push(notes, &Note { text: &"x".repeat(5000) }),
                 Err(WriteError::BufferTooSmall { more: 4000..5000 })
             ));
             assert_eq!(
-                log.push(notes, &Note { text: &"x".repeat(17 << 20) }),
+                log.try_push(notes, &Note { text: &"x".repeat(17 << 20) }),
                 Err(WriteError::RowTooLarge)
             );
             assert_eq!(log.stream::<Sample>("s").err(), Some(WriteError::StreamName));

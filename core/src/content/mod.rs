@@ -3,6 +3,9 @@
 mod block;
 mod chunk;
 mod header;
+mod journal;
+mod loss;
+mod packet;
 mod piece;
 mod sector;
 mod stream;
@@ -11,6 +14,10 @@ pub use block::{Block, Chunks};
 pub use chunk::{Chunk, Levels, Strings};
 pub(crate) use chunk::{DEFLATED, LevelsMode, VERBATIM};
 pub use header::{Header, Identity, VERSION};
+pub(crate) use journal::State;
+pub use journal::{Checkpoint, Opening};
+pub use loss::Loss;
+pub use packet::{Packet, Receipt};
 pub use piece::{Directory, Piece};
 pub use sector::SectorMark;
 pub use stream::StreamSchema;
@@ -60,6 +67,8 @@ pub enum Content<'a> {
     Piece(Piece<'a>),
     /// Rows whose chunks came before as pages.
     Directory(Directory<'a>),
+    /// Rows that were never written.
+    Loss(Loss),
     /// The log was finished here.
     Tail,
     /// A frame from a later version that may be skipped.
@@ -75,6 +84,7 @@ impl<'a> Content<'a> {
             Kind::BLOCK | Kind::ROW => Self::Block(Block::parse(kind, body)?),
             Kind::PIECE | Kind::PAGE => Self::Piece(Piece::parse(body)?),
             Kind::DIRECTORY => Self::Directory(Directory::parse(Block::parse(kind, body)?)?),
+            Kind::LOSS => Self::Loss(Loss::parse(body)?),
             Kind::TAIL => Self::Tail,
             _ if kind.is_optional() => Self::Unknown,
             _ => return Err(ContentError::UnknownKind(kind)),

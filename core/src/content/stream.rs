@@ -16,8 +16,6 @@ pub struct StreamSchema<'a> {
 }
 
 impl<'a> StreamSchema<'a> {
-    pub(crate) const MAX_PREFIX_LEN: usize = 10;
-
     /// Writes what comes before the name and the schema, which writers send from where they lie.
     pub(crate) fn write_prefix(number: u32, name_len: usize, sink: &mut Sink) {
         sink.vint(number.into());

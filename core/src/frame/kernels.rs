@@ -5,6 +5,11 @@ use crate::coding::Plain;
 
 static CRC: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
 
+/// The CRC-32 of constants.
+pub(crate) const fn checksum(bytes: &[u8]) -> u32 {
+    CRC.checksum(bytes)
+}
+
 /// The loops that see every byte of a log. The provided methods define what each must do; a host
 /// overrides them with vector twins.
 pub trait FrameKernels: Copy {

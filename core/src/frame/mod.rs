@@ -22,6 +22,7 @@ mod parse;
 mod write;
 
 pub use kernels::FrameKernels;
+pub(crate) use kernels::checksum;
 pub use parse::{Frame, FrameError, glance};
 #[cfg(feature = "log")]
 pub(crate) use write::Framer;
@@ -62,8 +63,16 @@ impl Kind {
     pub const SEQUEL: Self = Self(0x08);
     /// The mark of a sector of a flash ring. It is not a frame of the log.
     pub const SECTOR: Self = Self(0x09);
+    /// The start of a sector of a journal. Like the next two, it is not a frame of the log.
+    pub const JOURNAL: Self = Self(0x0a);
+    /// A row in a journal.
+    pub const ENTRY: Self = Self(0x0b);
+    /// How far a device has uploaded its log.
+    pub const CURSOR: Self = Self(0x0c);
     /// The mark of a log that was finished.
     pub const TAIL: Self = Self(0x40);
+    /// A count of rows that there was no room for.
+    pub const LOSS: Self = Self(0x41);
 
     /// Whether the body is a header's, which verifies with [`Key::HEADER`].
     pub const fn is_header(self) -> bool {
@@ -94,6 +103,11 @@ pub struct Key(pub u32);
 impl Key {
     /// The key of header frames, which must verify before anything is known.
     pub const HEADER: Self = Self(0);
+
+    /// The key that a frame of this log is checked with.
+    pub const fn for_kind(self, kind: Kind) -> Self {
+        if kind.is_header() || matches!(kind, Kind::SECTOR) { Self::HEADER } else { self }
+    }
 
     /// The key of a log. Two generations of one device never share it.
     pub fn of(device: &[u8], generation: u32) -> Self {

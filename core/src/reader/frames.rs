@@ -2,6 +2,7 @@
 
 use super::ReadError;
 use crate::coding::Plain;
+use crate::content::ContentError;
 use crate::frame::{Frame, Key};
 use crate::scanner::{Event, Gap, Scanner, Step};
 
@@ -69,8 +70,17 @@ pub struct Spot {
     pub starts_log: bool,
 }
 
-pub struct Frames<'a, S> {
-    pub source: S,
+/// What [`Frames::step`] came to.
+pub enum Progress {
+    Found(Found),
+    /// Read into [`Frames::space`].
+    Hungry,
+    /// Take the source back to its start.
+    Rewind,
+    End,
+}
+
+pub struct Frames<'a> {
     scanner: Scanner,
     buffer: &'a mut [u8],
     /// The offset of the buffer's first byte, and how many it holds.
@@ -81,22 +91,51 @@ pub struct Frames<'a, S> {
     give_up: bool,
 }
 
-impl<'a, S: Source> Frames<'a, S> {
-    pub fn new(source: S, scanner: Scanner, buffer: &'a mut [u8]) -> Self {
-        Self { source, scanner, buffer, start: 0, filled: 0, ended: false, give_up: false }
+impl<'a> Frames<'a> {
+    pub fn new(scanner: Scanner, buffer: &'a mut [u8]) -> Self {
+        Self { scanner, buffer, start: 0, filled: 0, ended: false, give_up: false }
     }
 
     pub fn key(&self) -> Option<Key> {
         self.scanner.key()
     }
 
-    pub fn restart(&mut self, scanner: Scanner) -> Result<(), ReadError<S::Error>> {
+    /// Starts over, for a source that is at its start again.
+    pub fn restart(&mut self, scanner: Scanner) {
         (self.scanner, self.start, self.filled, self.ended, self.give_up) =
             (scanner, 0, 0, false, false);
-        self.source.rewind().map_err(ReadError::Source)
     }
 
-    pub fn next(&mut self) -> Result<Option<Found>, ReadError<S::Error>> {
+    pub fn next<S: Source>(
+        &mut self,
+        source: &mut S,
+    ) -> Result<Option<Found>, ReadError<S::Error>> {
+        loop {
+            match self
+                .step()
+                .map_err(|cause| ReadError::Frame { offset: self.scanner.offset(), cause })?
+            {
+                Progress::Found(found) => return Ok(Some(found)),
+                Progress::Hungry => {
+                    let read = source.read(self.space()).map_err(ReadError::Source)?;
+                    self.fill(read);
+                }
+                Progress::Rewind => source.rewind().map_err(ReadError::Source)?,
+                Progress::End => return Ok(None),
+            }
+        }
+    }
+
+    pub fn space(&mut self) -> &mut [u8] {
+        &mut self.buffer[self.filled..]
+    }
+
+    /// Takes so many bytes of the space. None means that the source has ended.
+    pub fn fill(&mut self, len: usize) {
+        (self.filled, self.ended) = (self.filled + len, len == 0);
+    }
+
+    pub fn step(&mut self) -> Result<Progress, ContentError> {
         loop {
             let mut input =
                 &self.buffer[(self.scanner.offset() - self.start) as usize..self.filled];
@@ -106,9 +145,9 @@ impl<'a, S: Source> Frames<'a, S> {
             }
             let step = self.scanner.next(Plain, input, self.ended);
             self.give_up = step.is_err();
-            match step.map_err(|cause| ReadError::Frame { offset: self.scanner.offset(), cause })? {
+            match step? {
                 Step::Event(Event::Frame { offset, frame, starts_log }) => {
-                    return Ok(Some(Found::Frame(Spot {
+                    return Ok(Progress::Found(Found::Frame(Spot {
                         head: frame.head,
                         offset,
                         len: frame.len,
@@ -116,14 +155,15 @@ impl<'a, S: Source> Frames<'a, S> {
                     })));
                 }
                 Step::Event(Event::Gap(Gap::Damaged { frames }, bytes)) => {
-                    return Ok(Some(Found::Damage { offset: bytes.start, frames }));
+                    return Ok(Progress::Found(Found::Damage { offset: bytes.start, frames }));
                 }
                 Step::Event(Event::Gap(..)) => {}
-                Step::End => return Ok(None),
+                Step::End => return Ok(Progress::End),
                 Step::Identified => {
                     let mut scanner = self.scanner.clone();
                     scanner.rewind();
-                    self.restart(scanner)?;
+                    self.restart(scanner);
+                    return Ok(Progress::Rewind);
                 }
                 Step::Need(len) => {
                     let used = (self.scanner.offset() - self.start) as usize;
@@ -131,13 +171,9 @@ impl<'a, S: Source> Frames<'a, S> {
                     (self.start, self.filled) = (self.scanner.offset(), self.filled - used);
                     if self.filled == self.buffer.len() {
                         (self.give_up, self.ended) = (self.filled > 1, self.filled <= 1);
-                        return Ok(Some(Found::Oversized { offset: self.start, len }));
+                        return Ok(Progress::Found(Found::Oversized { offset: self.start, len }));
                     }
-                    let read = self
-                        .source
-                        .read(&mut self.buffer[self.filled..])
-                        .map_err(ReadError::Source)?;
-                    (self.filled, self.ended) = (self.filled + read, read == 0);
+                    return Ok(Progress::Hungry);
                 }
             }
         }

@@ -21,11 +21,14 @@
 //! # Ok::<(), Box<dyn core::error::Error>>(())
 //! ```
 
+mod cursor;
 pub(crate) mod frames;
+mod replay;
 mod rows;
 
 use frames::{Found, Frames, Spot};
 pub use frames::{InMemory, Source};
+pub(crate) use replay::Replay;
 pub use rows::{Rows, RowsError};
 
 use crate::content::{Block, Content, ContentError};
@@ -84,7 +87,8 @@ type SchemaId = (u32, u32, u32);
 /// The blocks of one stream that have one schema. Read them as [`Rows`], or decode their
 /// [`chunks`](Block::chunks) into slices.
 pub struct Reader<'a, S> {
-    frames: Frames<'a, S>,
+    source: S,
+    frames: Frames<'a>,
     stream: &'a str,
     schema: Schema<'a>,
     logs: u32,
@@ -103,13 +107,21 @@ impl<'a, S: Source> Reader<'a, S> {
         schema: Schema<'a>,
         buffer: &'a mut [u8],
     ) -> Result<Self, ReadError<S::Error>> {
-        let frames = Frames::new(source, Scanner::new(), buffer);
-        let mut reader =
-            Self { frames, stream, schema, logs: 0, known: None, other_schema: None, body: 0..0 };
+        let frames = Frames::new(Scanner::new(), buffer);
+        let mut reader = Self {
+            source,
+            frames,
+            stream,
+            schema,
+            logs: 0,
+            known: None,
+            other_schema: None,
+            body: 0..0,
+        };
         // Look ahead, as the first copy of the schema may have been overwritten.
         let mut first_boot = None;
         while reader.known.is_none()
-            && let Some(found) = reader.frames.next()?
+            && let Some(found) = reader.frames.next(&mut reader.source)?
         {
             if let Found::Frame(spot) = found {
                 if *first_boot.get_or_insert(spot.head.boot) != spot.head.boot
@@ -122,14 +134,15 @@ impl<'a, S: Source> Reader<'a, S> {
             }
         }
         (reader.logs, reader.other_schema) = (0, None);
-        reader.frames.restart(Scanner::new())?;
+        reader.frames.restart(Scanner::new());
+        reader.source.rewind().map_err(ReadError::Source)?;
         Ok(reader)
     }
 
     /// The next block.
     pub fn next_block(&mut self) -> Result<Option<Block<'_>>, ReadError<S::Error>> {
         loop {
-            match self.frames.next()? {
+            match self.frames.next(&mut self.source)? {
                 None => return Ok(None),
                 Some(Found::Damage { offset, frames }) => {
                     return Err(ReadError::Damaged { offset, frames });

@@ -1,10 +1,10 @@
 //! Large values, which go into their stream's queue a piece at a time.
 
 use super::codecs::Codecs;
-use super::recorder::{Recorder, Stream};
+
 use super::seal::{QUEUE_HEADER_LEN, close_record};
 use super::store::Store;
-use super::{Memory, WriteError};
+use super::{Memory, Recorder, Stream, WriteError};
 use crate::coding::cursor::{Sink, copy, shift};
 use crate::content::Piece;
 use crate::frame::Kind;

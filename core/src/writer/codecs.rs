@@ -30,6 +30,8 @@ impl Codecs {
 
     pub(super) const COMPRESSOR: Self = Self { compressor: Some(compress_in_place), ..Self::NONE };
 
+    pub(super) const NEVER_COMPRESS: Option<Compressor> = Some(|_, _| None);
+
     pub(super) const QUICK: Self = Self::all(Planner::Quick, compress_in_place);
 
     /// What a writer with a heap starts with.

@@ -4,11 +4,11 @@
 //! preamble) are sent from where they lie, so repeating them takes no RAM.
 
 use super::pool::Pool;
-use super::recorder::Slot;
 use super::seal::QUEUE_HEADER_LEN;
+use super::streams::Slot;
 use super::{Config, Extent};
 use crate::coding::cursor::Sink;
-use crate::content::StreamSchema;
+use crate::content::{Loss, StreamSchema};
 use crate::frame::{FrameKernels, Framer, Head, Key, Kind, PADDING};
 
 /// The preamble is repeated after this many times its own length in blocks,
@@ -23,6 +23,8 @@ enum Origin {
     Preamble(u16),
     /// The queue in this lane.
     Queue(u16),
+    /// The count in `Emitter::lost`, of the stream of this number.
+    Loss(u16),
     Tail,
 }
 
@@ -37,6 +39,9 @@ pub struct Emitter {
     repeated: u16,
     /// The stream whose queue is looked at first, so that none waits for ever.
     turn: u16,
+    /// The next stream whose losses are looked at, and the count that is on its way out.
+    next_loss: u16,
+    lost: u64,
     /// The bytes of blocks, and of the preamble, since the preamble last started.
     block_bytes: u32,
     preamble_bytes: u32,
@@ -73,6 +78,8 @@ impl Emitter {
             next_item: 0,
             repeated: 0,
             turn: 0,
+            next_loss: 0,
+            lost: 0,
             block_bytes: 0,
             preamble_bytes: 0,
             offset,
@@ -87,12 +94,17 @@ impl Emitter {
         self.key.0 ^ self.boot
     }
 
+    /// Ends what is queued with the losses so far, and with padding.
+    pub fn commit(&mut self) {
+        (self.wants_padding, self.next_loss) = (true, 0);
+    }
+
     /// Writes the log's next bytes to `out`; fewer than fit means that there are no more for now.
     pub fn emit<B: AsRef<[u8]>>(
         &mut self,
         kernels: impl FrameKernels,
         pool: &mut Pool,
-        slots: &[Slot<B>],
+        slots: &mut [Slot<B>],
         out: &mut [u8],
     ) -> Option<usize> {
         let mut written = 0;
@@ -130,20 +142,19 @@ impl Emitter {
         &mut self,
         kernels: impl FrameKernels,
         pool: &mut Pool,
-        slots: &[Slot<B>],
+        slots: &mut [Slot<B>],
     ) -> Option<bool> {
-        let mut prefix = [0; StreamSchema::MAX_PREFIX_LEN];
+        let mut prefix = [0; Loss::MAX_LEN];
         let (origin, kind, body) = if usize::from(self.next_item) <= slots.len() {
             let kind = match self.next_item {
                 0 if !self.file_is_begun && self.position > 0 => Kind::SEQUEL,
                 0 => Kind::HEADER,
                 _ => Kind::SCHEMA,
             };
-            (
-                Origin::Preamble(self.next_item),
-                kind,
-                preamble(self.next_item, pool, slots, &mut prefix)?,
-            )
+            let origin = Origin::Preamble(self.next_item);
+            (origin, kind, self.parts(origin, pool, slots, &mut prefix)?)
+        } else if let Some(origin) = self.next_loss(slots) {
+            (origin, Kind::LOSS, self.parts(origin, pool, slots, &mut prefix)?)
         } else if let Some(queue) = self.next_queue(pool, slots) {
             let (&[a, b, c, d, kind], rest) = pool.lane(queue.into())?.split_first_chunk()?;
             (
@@ -156,9 +167,9 @@ impl Emitter {
         } else {
             return Some(false);
         };
-        let key = if kind.is_header() { Key::HEADER } else { self.key };
+
         let head = Head { kind, position: self.position, boot: self.boot };
-        let (framer, len) = Framer::new(kernels, key, head, &body)?;
+        let (framer, len) = Framer::new(kernels, self.key.for_kind(kind), head, &body)?;
         // A frame of over half a file might never fit after the schemas, so it runs on into the next.
         self.file_is_full =
             len <= self.file_len as usize / 2 && len > (self.file_len - self.offset) as usize;
@@ -170,11 +181,32 @@ impl Emitter {
                 pool.lanes.get_mut(usize::from(queue))?.start += QUEUE_HEADER_LEN as u32
             }
             Origin::Tail => self.wants_tail = false,
-            Origin::Preamble(_) => {}
+            Origin::Loss(number) => {
+                (slots.get_mut(usize::from(number))?.loss_is_news, self.next_loss) =
+                    (false, number + 1)
+            }
+            // A stream's losses are repeated with its schema.
+            Origin::Preamble(item) => {
+                if let Some(slot) = slots.get_mut(usize::from(item).wrapping_sub(1)) {
+                    (slot.loss_is_news, self.next_loss) = (slot.lost > 0, 0);
+                }
+            }
         }
         self.frame = Some((framer, origin, 0));
         (self.position, self.file_is_begun) = (self.position + 1, true);
         Some(true)
+    }
+
+    /// Each stream gets one look after each block, so that counts never crowd out rows.
+    fn next_loss<B>(&mut self, slots: &[Slot<B>]) -> Option<Origin> {
+        loop {
+            let slot = slots.get(usize::from(self.next_loss))?;
+            if slot.loss_is_news {
+                self.lost = slot.lost;
+                return Some(Origin::Loss(self.next_loss));
+            }
+            self.next_loss += 1;
+        }
     }
 
     fn next_queue<B>(&mut self, pool: &Pool, slots: &[Slot<B>]) -> Option<u16> {
@@ -193,31 +225,24 @@ impl Emitter {
         &mut self,
         kernels: impl FrameKernels,
         pool: &mut Pool,
-        slots: &[Slot<B>],
+        slots: &mut [Slot<B>],
         out: &mut [u8],
     ) -> Option<usize> {
-        let (framer, origin, sent) = self.frame.as_mut()?;
-        let mut prefix = [0; StreamSchema::MAX_PREFIX_LEN];
+        let (origin, mut skip) = self.frame.as_ref().map(|frame| (frame.1, frame.2 as usize))?;
+        let mut prefix = [0; Loss::MAX_LEN];
         let mut body: &[u8] = &[];
-        match *origin {
-            Origin::Preamble(item) => {
-                let mut skip = *sent as usize;
-                for part in preamble(item, pool, slots, &mut prefix)? {
-                    if let (Some(rest), []) = (part.get(skip..), body) {
-                        body = rest;
-                    }
-                    skip = skip.saturating_sub(part.len());
-                }
+        for part in self.parts(origin, pool, slots, &mut prefix)? {
+            if let (Some(rest), []) = (part.get(skip..), body) {
+                body = rest;
             }
-            Origin::Queue(queue) => body = pool.lane(queue.into())?,
-            Origin::Tail => {}
+            skip = skip.saturating_sub(part.len());
         }
+        let (framer, _, sent) = self.frame.as_mut()?;
         let (read, written) = framer.write(kernels, body, out);
-        *sent += read as u32;
-
         let done = framer.is_done();
-        match *origin {
+        match origin {
             Origin::Preamble(item) => {
+                *sent += read as u32;
                 self.preamble_bytes = self.preamble_bytes.saturating_add(written as u32);
                 self.next_item = item + u16::from(done);
             }
@@ -226,9 +251,11 @@ impl Emitter {
                 pool.lanes.get_mut(usize::from(queue))?.start += read as u32;
                 self.block_bytes = self.block_bytes.saturating_add(written as u32);
                 if done {
+                    self.next_loss = 0;
                     self.plan_repeat();
                 }
             }
+            Origin::Loss(_) => *sent += read as u32,
             Origin::Tail => {}
         }
         if done {
@@ -251,19 +278,61 @@ impl Emitter {
             (self.next_item, self.block_bytes, self.preamble_bytes) = (0, 0, 0);
         }
     }
-}
 
-/// The parts of the body of the header, or of a schema.
-fn preamble<'a, B: AsRef<[u8]>>(
-    item: u16,
-    pool: &'a Pool,
-    slots: &'a [Slot<B>],
-    prefix: &'a mut [u8],
-) -> Option<[&'a [u8]; 3]> {
-    let Some(number) = item.checked_sub(1) else { return Some([pool.lane(0)?, &[], &[]]) };
-    let slot = slots.get(usize::from(number))?;
-    let mut sink = Sink::new(prefix);
-    StreamSchema::write_prefix(number.into(), slot.name.as_ref().len(), &mut sink);
-    let len = sink.len;
-    Some([prefix.get(..len)?, slot.name.as_ref(), slot.schema.as_ref()])
+    /// The parts of a frame's body. Of a queue's, it is what has not left yet, and what follows that.
+    #[inline(never)]
+    fn parts<'a, B: AsRef<[u8]>>(
+        &self,
+        origin: Origin,
+        pool: &'a Pool,
+        slots: &'a [Slot<B>],
+        prefix: &'a mut [u8],
+    ) -> Option<[&'a [u8]; 3]> {
+        let (mut sink, mut rest) = (Sink::new(prefix), [&[][..]; 2]);
+        match origin {
+            Origin::Preamble(lane @ 0) | Origin::Queue(lane) => rest[0] = pool.lane(lane.into())?,
+            Origin::Preamble(item) => {
+                let slot = slots.get(usize::from(item) - 1)?;
+                rest = [slot.name.as_ref(), slot.schema.as_ref()];
+                StreamSchema::write_prefix(u32::from(item) - 1, rest[0].len(), &mut sink);
+            }
+            Origin::Loss(number) => {
+                Loss { schema: number.into(), rows: self.lost }.write(&mut sink)
+            }
+            Origin::Tail => {}
+        }
+        let len = sink.len;
+        Some([prefix.get(..len)?, rest[0], rest[1]])
+    }
+
+    /// Goes on as in a new file that has no end. The frame on its way out is dropped.
+    pub fn divert<B: AsRef<[u8]>>(
+        &mut self,
+        kernels: impl FrameKernels,
+        pool: &mut Pool,
+        slots: &mut [Slot<B>],
+    ) -> Option<()> {
+        while self.frame.is_some() {
+            self.advance(kernels, pool, slots, &mut [0; 32])?;
+        }
+        (self.file_len, self.file_is_full, self.file_is_begun) = (0, false, false);
+        (self.offset, self.next_item, self.repeated) = (0, 0, 0);
+        Some(())
+    }
+
+    /// Where the log stands, once all that was sealed has left: the next position, and the bytes of
+    /// blocks that count toward the next repeat of the preamble.
+    pub fn progress(&self) -> (u64, u32) {
+        (self.position, if self.repeated == 0 { u32::MAX } else { self.block_bytes })
+    }
+
+    /// Goes on after a preamble of so many items that an earlier writer has sent.
+    pub fn resume(&mut self, items: u16, block_bytes: u32) {
+        (self.next_item, self.repeated, self.block_bytes) = (items, items, block_bytes);
+    }
+
+    /// Leaves positions out, so that readers are told of frames that were damaged on their way here.
+    pub fn skip(&mut self, frames: u64) {
+        self.position = self.position.saturating_add(frames);
+    }
 }

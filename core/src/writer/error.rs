@@ -2,12 +2,12 @@
 
 use crate::limits::MAX_DEVICE_LEN;
 
-/// Why a writer refused something. Except after `Broken`, the log is as it was.
+/// Why a writer refused something. Except after `Broken`, the log has the rows that it had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[cfg_attr(all(feature = "defmt", target_os = "none"), derive(defmt::Format))]
 pub enum WriteError {
-    /// There is no room now; there will be after a drain.
-    #[error("the writer's buffer is full: drain it, then try again")]
+    /// There is no room now; there will be after a drain. `push` has counted the row as lost.
+    #[error("the writer's buffer is full until it is drained")]
     Full,
     /// The header, the stream or the row would not fit even if the buffer were drained.
     #[error("the writer's buffer is too small: it needs at least {more} more bytes")]
@@ -31,17 +31,25 @@ pub enum WriteError {
         column: usize,
     },
     /// The writer has no place for another stream.
-    #[error("the writer has no room for more streams or columns: see `Writer::with_streams`")]
+    #[error(
+        "the writer has no room for more streams or columns: see `Writer::with_streams`, and a journal has 8"
+    )]
     TooManyStreams,
     /// A stream's name is empty or too long, or the same stream was added before.
     #[error("a stream's name must be 1 to 255 bytes long, and a stream can be added only once")]
     StreamName,
-    /// The ring, or each file, is too small to hold the schemas and a fair share of rows.
-    #[error("the ring or file is too small for these schemas: it needs {needed} bytes")]
+    /// The ring, or each file, is too small to hold the schemas and a fair share of rows; or a
+    /// journal's sector for a row.
+    #[error(
+        "the ring, file or sector is too small for these schemas or this row: it needs {needed} bytes"
+    )]
     MediumTooSmall {
         /// How many of the log's bytes it has to hold.
         needed: usize,
     },
+    /// A journal cannot keep the count of a clock's wraps while the device sleeps.
+    #[error("a stream of a journal cannot have a clock that wraps: log a wider one")]
+    WrappingClock,
     /// The stream belongs to another writer.
     #[error("the stream belongs to another writer")]
     ForeignStream,
@@ -53,9 +61,13 @@ pub enum WriteError {
         "a device's name may be {MAX_DEVICE_LEN} bytes long, and the alignment must be a power of two"
     )]
     Config,
-    /// A push was cut short by a panic, or its row changed between the two walks. What was
+    /// Another task has the writer, or the code that this has interrupted.
+    #[error("the writer is in use")]
+    Busy,
+    /// A push was cut short by a panic, its row changed between the two walks, or the log was
+    /// rescued. What was
     /// written before is intact, but the writer writes no more.
-    #[error("an earlier push did not complete, so the writer has stopped")]
+    #[error("the writer has stopped, after a push that did not complete or a rescue")]
     Broken,
 }
 

@@ -4,8 +4,8 @@
 use alloc::{boxed::Box, vec, vec::Vec};
 
 use super::codecs::Codecs;
-use super::recorder::Slot;
 use super::sizes::split_buffer;
+use super::streams::Slot;
 use crate::coding::Plain;
 #[cfg(feature = "alloc")]
 use crate::coding::numeric::Planner;

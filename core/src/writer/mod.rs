@@ -5,9 +5,11 @@
 //! [`Writer::drain`] and [`Writer::commit`] run both against an [`embedded_io::Write`]; for DMA or
 //! async I/O, [`split`](Writer::split) them.
 
+mod access;
 mod blobs;
 mod codecs;
 mod columns;
+mod deadline;
 mod emitter;
 mod error;
 mod levels;
@@ -19,19 +21,26 @@ mod outbox;
 mod pages;
 mod pool;
 mod recorder;
+mod resume;
+mod room;
 mod seal;
 mod sizes;
 mod store;
+mod streams;
 mod strings;
 
+pub use access::Access;
 pub use blobs::BlobWriter;
+pub use deadline::Deadline;
 pub use error::{IoError, WriteError};
 #[cfg(feature = "alloc")]
 pub use memory::Owned;
 pub use memory::{Lent, Memory};
-pub use outbox::Outbox;
-pub use recorder::{Recorder, Stream};
-pub use sizes::{WRITER_LEN, least_buffer};
+pub use outbox::{Job, Outbox};
+pub use recorder::Recorder;
+pub use sizes::{STREAM_LEN, WRITER_LEN, least_buffer};
+pub(crate) use streams::Equipment;
+pub use streams::Stream;
 
 use embedded_io::Write;
 
@@ -194,7 +203,27 @@ impl<M: Memory> Writer<M> {
         self.recorder.dynamic_stream(name, schema)
     }
 
-    /// Takes a row, with no I/O. A row that is refused leaves the log as it was.
+    /// Keeps room that other streams cannot take: see [`Recorder::reserve`].
+    pub fn reserve<T>(
+        &mut self,
+        stream: Stream<T>,
+        rows: usize,
+        extra: usize,
+    ) -> Result<(), WriteError> {
+        self.recorder.reserve(stream, rows, extra)
+    }
+
+    /// Takes a row that the caller can offer again. One that is refused leaves the log as it was.
+    #[inline]
+    pub fn try_push<T, R: Row<T> + ?Sized>(
+        &mut self,
+        stream: Stream<T>,
+        row: &R,
+    ) -> Result<(), WriteError> {
+        self.recorder.try_push(stream, row)
+    }
+
+    /// Takes a row, with no I/O. One that there is no room for is lost, and counted in the log.
     #[inline]
     pub fn push<T, R: Row<T> + ?Sized>(
         &mut self,
@@ -215,7 +244,7 @@ impl<M: Memory> Writer<M> {
     ) -> Result<(), IoError<W::Error>> {
         loop {
             self.drain(medium)?;
-            match self.push(stream, row) {
+            match self.try_push(stream, row) {
                 Err(WriteError::Full) => {}
                 pushed => return Ok(pushed?),
             }
@@ -252,29 +281,17 @@ impl<M: Memory> Writer<M> {
     /// Writes the blocks that are ready. After an error nothing is lost, and it can be retried.
     #[inline]
     pub fn drain<W: Write>(&mut self, medium: &mut W) -> Result<(), IoError<W::Error>> {
-        if self.recorder.has_output() || self.outbox.has_output() {
-            self.drain_now(medium)
+        if self.recorder.has_output() || self.outbox.has_job() {
+            self.outbox.drain(&mut self.recorder, medium)
         } else {
             Ok(())
         }
     }
 
-    #[inline(never)]
-    fn drain_now<W: Write>(&mut self, medium: &mut W) -> Result<(), IoError<W::Error>> {
-        while self.outbox.refill(&mut self.recorder)? {
-            match medium.write(self.outbox.offer()).map_err(IoError::Medium)? {
-                0 => return Err(IoError::WriteZero),
-                written => self.outbox.acknowledge(written),
-            }
-        }
-        Ok(())
-    }
-
     /// Writes every row pushed so far and flushes the medium. It can be retried.
     pub fn commit<W: Write>(&mut self, medium: &mut W) -> Result<(), IoError<W::Error>> {
         self.recorder.seal()?;
-        self.drain(medium)?;
-        medium.flush().map_err(IoError::Medium)
+        self.drain(medium)
     }
 
     /// Commits, and marks the log as finished. A log is whole without the mark, but with it a
@@ -282,6 +299,29 @@ impl<M: Memory> Writer<M> {
     pub fn finish<W: Write>(&mut self, medium: &mut W) -> Result<(), IoError<W::Error>> {
         self.recorder.finish()?;
         self.commit(medium)
+    }
+
+    /// [`drain`](Self::drain) for an async medium: see [`Outbox::drain_async`].
+    #[cfg(feature = "async")]
+    pub async fn drain_async<W: embedded_io_async::Write>(
+        &mut self,
+        medium: &mut W,
+    ) -> Result<(), IoError<W::Error>> {
+        self.outbox.drain_async(&mut self.recorder, medium).await
+    }
+
+    /// [`commit`](Self::commit) for an async medium.
+    #[cfg(feature = "async")]
+    pub async fn commit_async<W: embedded_io_async::Write>(
+        &mut self,
+        medium: &mut W,
+    ) -> Result<(), IoError<W::Error>> {
+        self.outbox.commit_async(&mut self.recorder, medium).await
+    }
+
+    /// The two halves, for tasks to own. Share the recorder through any [`Access`].
+    pub fn into_parts(self) -> (Recorder<M>, Outbox<M::Window>) {
+        (self.recorder, self.outbox)
     }
 
     /// The two halves, so that rows can be pushed while the outbox's bytes are being written.

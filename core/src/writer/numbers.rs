@@ -23,9 +23,10 @@ impl Lane {
 }
 
 impl<const TYPED: bool> Store<'_, TYPED> {
+    /// Adds a value to the lane `first + offset`. Kept apart, the two let a row's lanes share a base.
     #[inline]
-    pub(super) fn stage<T: Number>(&mut self, index: usize, value: T) {
-        if let Some(lane) = self.pool.lanes.get_mut(index)
+    pub(super) fn stage<T: Number>(&mut self, first: usize, offset: usize, value: T) {
+        if let Some(lane) = self.pool.lanes.get_mut(first..).and_then(|lanes| lanes.get_mut(offset))
             && lane.end < lane.hot
             // The mask changes nothing, but shows the compiler that the sum cannot overflow.
             && let start = (lane.end & OFFSET_BITS) as usize
@@ -36,7 +37,9 @@ impl<const TYPED: bool> Store<'_, TYPED> {
         } else {
             let mut bytes = [0; 8];
             value.write(&mut bytes);
-            self.aside(|store| store.stage_slowly(index, T::TYPE, u64::from_le_bytes(bytes)));
+            self.aside(|store| {
+                store.stage_slowly(first + offset, T::TYPE, u64::from_le_bytes(bytes))
+            });
         }
     }
 }

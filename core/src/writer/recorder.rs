@@ -1,106 +1,39 @@
-//! The half of a writer that takes rows: it admits them, and decides when to seal a block.
+//! The half of a writer that takes rows.
 
-use core::marker::PhantomData;
-
-use super::codecs::Codecs;
-use super::columns::Layout;
 use super::emitter::Emitter;
 use super::measure::Measure;
 use super::pool::Bounds;
 use super::seal::Open;
-use super::sizes::{MAX_ROW_COST, Needs, buffer_growth};
+use super::sizes::{MAX_ROW_COST, buffer_growth};
 use super::store::{Ledger, Store};
-use super::{Config, Extent, Memory, WriteError};
-use crate::coding::Plain;
+use super::streams::Slot;
+use super::{Config, Extent, Memory, Stream, WriteError};
 use crate::coding::cursor::Sink;
 use crate::content::Header;
-use crate::frame::FrameKernels;
 use crate::limits::MAX_DEVICE_LEN;
-use crate::record::{Dynamic, Place, Record, Row};
-use crate::schema::Schema;
-
-/// What a frame takes beside its body, unless it has escapes.
-const USUAL_ENVELOPE_LEN: usize = 16;
-
-/// A stream of a writer, whose rows are `T`.
-#[derive(Debug)]
-pub struct Stream<T> {
-    pub(super) number: u16,
-    /// Tells this stream from another writer's of the same number.
-    pub(super) fingerprint: u32,
-    rows: PhantomData<fn(T)>,
-}
-
-impl<T> Clone for Stream<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for Stream<T> {}
-
-impl<T> Stream<T> {
-    pub(super) fn untyped(self) -> Stream<()> {
-        Stream { number: self.number, fingerprint: self.fingerprint, rows: PhantomData }
-    }
-
-    #[inline(always)]
-    pub(super) fn slot<B>(self, slots: &[Slot<B>]) -> Result<&Slot<B>, WriteError> {
-        slots
-            .get(usize::from(self.number))
-            .filter(|slot| slot.fingerprint == self.fingerprint)
-            .ok_or(WriteError::ForeignStream)
-    }
-}
-
-/// What a stream needs beside its schema. For a derived record it is worked out at compile time.
-struct Equipment {
-    codecs: Codecs,
-    wrapping_clock: Option<(u32, u8)>,
-}
-
-/// What a writer keeps for each stream.
-pub struct Slot<B> {
-    pub(super) name: B,
-    pub(super) schema: B,
-    /// The first of its lanes, and one past the last.
-    pub(super) queue: u16,
-    end: u16,
-    /// Likewise for its layouts.
-    columns: (u16, u16),
-    fingerprint: u32,
-    row_cost: u32,
-    /// The open block, and the cost of its rows.
-    first_row: u64,
-    rows: u32,
-    cost: u32,
-    /// A clock that wraps: its hash, its bits (zero if there is none), and the first stream that
-    /// has it, whose `tick` is the last of them all.
-    clock: u32,
-    tick_bits: u8,
-    timekeeper: u16,
-    tick: u64,
-}
+use crate::record::{Place, Row};
 
 /// Takes rows and seals them into blocks, with no I/O. See [`Writer`](super::Writer) for the calls.
 pub struct Recorder<M> {
     pub(super) memory: M,
-    bounds: Bounds,
+    pub(super) bounds: Bounds,
     pub(super) ledger: Ledger,
-    emitter: Emitter,
-    block_len: usize,
-    extent_len: u32,
+    pub(super) emitter: Emitter,
+    pub(super) block_len: usize,
+    pub(super) extent_len: u32,
 
     /// The most that a row costs without its strings and lists.
-    row_cost: usize,
+    pub(super) row_cost: usize,
     /// Rows are charged their worst case, and the lanes are counted again only when the ledger's
     /// credit falls below this.
-    review_below: usize,
+    pub(super) review_below: usize,
     /// The cost of what was last refused as `Full`, which the next drain makes room for.
-    wanted: usize,
+    pub(super) wanted: usize,
     pub(super) has_output: bool,
+    /// A block was sealed, or a row lost, since the last commit began.
+    pub(super) uncommitted: bool,
     /// The lanes are being changed. If this outlasts a call, they cannot be trusted.
-    busy: bool,
+    pub(super) busy: bool,
 }
 
 impl<M: Memory> Recorder<M> {
@@ -135,143 +68,30 @@ impl<M: Memory> Recorder<M> {
             review_below: 0,
             wanted: 0,
             has_output: true,
+            uncommitted: false,
             busy: false,
         })
     }
 
-    /// Adds a stream whose rows are `T`.
-    #[inline]
-    pub fn stream<'s, T: Record>(&mut self, name: &'s str) -> Result<Stream<T>, WriteError>
-    where
-        M::Bytes: From<&'s [u8]>,
-    {
-        self.add(
-            name,
-            T::SCHEMA,
-            &const {
-                Equipment {
-                    codecs: Codecs::for_schema(T::SCHEMA),
-                    wrapping_clock: T::SCHEMA.wrapping_clock(),
-                }
-            },
-        )
-    }
-
-    /// Adds a stream whose schema was built at run time.
-    pub fn dynamic_stream<'s>(
-        &mut self,
-        name: &'s str,
-        schema: Schema<'s>,
-    ) -> Result<Stream<Dynamic>, WriteError>
-    where
-        M::Bytes: From<&'s [u8]>,
-    {
-        self.add(
-            name,
-            schema,
-            &Equipment { codecs: Codecs::QUICK, wrapping_clock: schema.wrapping_clock() },
-        )
-    }
-
-    #[inline]
-    fn add<'s, T>(
-        &mut self,
-        name: &'s str,
-        schema: Schema<'s>,
-        equipment: &Equipment,
-    ) -> Result<Stream<T>, WriteError>
-    where
-        M::Bytes: From<&'s [u8]>,
-    {
-        let (number, fingerprint) = self.add_slot(name.as_bytes(), schema, equipment)?;
-        Ok(Stream { number, fingerprint, rows: PhantomData })
-    }
-
-    #[inline(never)]
-    fn add_slot<'s>(
-        &mut self,
-        name: &'s [u8],
-        schema: Schema<'s>,
-        equipment: &Equipment,
-    ) -> Result<(u16, u32), WriteError>
-    where
-        M::Bytes: From<&'s [u8]>,
-    {
-        let needs = Needs::of(schema);
-        let fingerprint = Plain.crc32(Plain.crc32(self.emitter.session(), name), schema.as_bytes());
-        let slots = self.memory.parts().1;
-        let (clock, tick_bits) = equipment.wrapping_clock.unwrap_or_default();
-        let timekeeper = slots.iter().take_while(|slot| slot.clock != clock).count() as u16;
-        let (number, (queue, column)) =
-            (slots.len(), slots.last().map_or((1, 0), |slot| (slot.end, slot.columns.1)));
-        if !(1..256).contains(&name.len())
-            || slots.iter().any(|slot| slot.fingerprint == fingerprint)
-        {
-            return Err(WriteError::StreamName);
-        }
-        let end =
-            u16::try_from(usize::from(queue) + needs.lanes).ok().filter(|_| !self.memory.is_full());
-        let end = end.ok_or(WriteError::TooManyStreams)?;
-        let (words, slots) = self.memory.parts();
-        let header = self.bounds.split(words).map_or(0, |(pool, _)| pool.used(0, 1));
-        let bodies = slots
-            .iter()
-            .map(|slot| slot.name.as_ref().len() + slot.schema.as_ref().len())
-            .chain([header, name.len() + schema.as_bytes().len()]);
-        let needed = 4 * bodies.map(|len| len + USUAL_ENVELOPE_LEN).sum::<usize>();
-        if needed > self.extent_len as usize {
-            return Err(WriteError::MediumTooSmall { needed });
-        }
-        let row_cost = self.row_cost.max(needs.row_cost);
-        self.admit(needs.tables() + needs.reserve + row_cost)?;
-
-        self.change(|this| {
-            let words = this.memory.parts().0;
-            this.bounds.grow(words, needs.lanes, needs.columns)?;
-            let mut lane = usize::from(queue) + 1;
-            for (layout, column) in this
-                .bounds
-                .split(words)?
-                .1
-                .get_mut(column.into()..)?
-                .iter_mut()
-                .zip(schema.columns())
-            {
-                *layout = Layout::new(column, lane);
-                lane += layout.lanes();
-            }
-            this.memory.add(Slot {
-                name: name.into(),
-                schema: schema.as_bytes().into(),
-                queue,
-                end,
-                columns: (column, column + needs.columns as u16),
-                fingerprint,
-                row_cost: needs.row_cost as u32,
-                first_row: 0,
-                rows: 0,
-                cost: 0,
-                clock,
-                tick_bits,
-                timekeeper,
-                tick: 0,
-            });
-            this.ledger.codecs.extend(&equipment.codecs);
-            (this.ledger.reserve, this.row_cost, this.has_output) =
-                (this.ledger.reserve + needs.reserve, row_cost, true);
-            this.review(0)
-        })?;
-        Ok((number as u16, fingerprint))
-    }
-
-    /// The schema of a stream.
-    pub fn schema<T>(&mut self, stream: Stream<T>) -> Result<Schema<'_>, WriteError> {
-        Ok(Schema::checked_before(stream.slot(self.memory.parts().1)?.schema.as_ref()))
-    }
-
-    /// Takes a row. A row that is refused leaves the log as it was.
+    /// Takes a row. One that there is no room for is lost, and counted in the log.
     #[inline]
     pub fn push<T, R: Row<T> + ?Sized>(
+        &mut self,
+        stream: Stream<T>,
+        row: &R,
+    ) -> Result<(), WriteError> {
+        let pushed = self.try_push(stream, row);
+        if let Err(WriteError::Full | WriteError::BufferTooSmall { .. } | WriteError::RowTooLarge) =
+            pushed
+        {
+            self.count_lost(stream, 1)?;
+        }
+        pushed
+    }
+
+    /// Takes a row that the caller can offer again. One that is refused leaves the log as it was.
+    #[inline]
+    pub fn try_push<T, R: Row<T> + ?Sized>(
         &mut self,
         stream: Stream<T>,
         row: &R,
@@ -292,7 +112,7 @@ impl<M: Memory> Recorder<M> {
             cost
         };
         if cost > self.ledger.credit {
-            self.admit(cost)?;
+            self.admit_row(number, cost)?;
         }
 
         self.change(|this| {
@@ -340,14 +160,20 @@ impl<M: Memory> Recorder<M> {
         Some(slot.timekeeper.into())
     }
 
-    /// Seals every open block and pads the log to the alignment. Once the outbox has nothing more
-    /// to offer and the medium is flushed, every row pushed before this call is durable.
+    /// Begins a commit, which the next drain completes: it writes every row pushed before this call,
+    /// pads the log to the alignment, and flushes the medium.
     pub fn seal(&mut self) -> Result<(), WriteError> {
         self.change(|this| {
             (0..this.memory.parts().1.len()).try_for_each(|number| this.seal_stream(number))?;
-            (this.emitter.wants_padding, this.has_output) = (true, true);
+            this.emitter.commit();
+            (this.has_output, this.uncommitted) = (true, false);
             this.review(0)
         })
+    }
+
+    /// Whether there are rows or losses that no commit has been begun for.
+    pub fn has_uncommitted(&mut self) -> bool {
+        self.uncommitted || self.memory.parts().1.iter().any(|slot| slot.rows > 0)
     }
 
     /// Like [`seal`](Self::seal), and marks the log as finished.
@@ -357,24 +183,31 @@ impl<M: Memory> Recorder<M> {
         Ok(())
     }
 
-    /// Whether [`Outbox::refill`](super::Outbox::refill) may find something to write.
+    /// Whether [`Outbox::next_job`](super::Outbox::next_job) may find something to write.
     #[inline]
     pub fn has_output(&self) -> bool {
         self.has_output
     }
 
+    /// Writes the log's next bytes to `out`. Returns how many, and whether they end a commit.
     #[inline(never)]
-    pub(super) fn emit(&mut self, out: &mut [u8]) -> Result<usize, WriteError> {
+    pub(super) fn emit(&mut self, out: &mut [u8]) -> Result<(usize, bool), WriteError> {
         self.change(|this| {
-            if this.wanted > 0 {
+            let committing = this.emitter.wants_padding;
+            if this.wanted > 0 && !committing {
                 let wanted = core::mem::take(&mut this.wanted);
                 this.review(wanted)?;
             }
             let kernels = this.memory.kernels();
             let (words, slots) = this.memory.parts();
             let len = this.emitter.emit(kernels, &mut this.bounds.split(words)?.0, slots, out)?;
+            let committed = committing && !this.emitter.wants_padding;
             this.has_output = len == out.len();
-            Some(len)
+            if committed {
+                this.review(0)?;
+                this.has_output |= this.wanted > 0;
+            }
+            Some((len, committed))
         })
     }
 
@@ -407,77 +240,8 @@ impl<M: Memory> Recorder<M> {
         ))
     }
 
-    /// The most that a drained pool can take, and how much of it is kept free for the next rows.
-    pub(super) fn capacity(&mut self) -> Result<(usize, usize), WriteError> {
-        let (pool, _) = self.bounds.split(self.memory.parts().0).ok_or(WriteError::Broken)?;
-        let len = pool.bytes.len();
-        Ok((
-            len.saturating_sub(pool.used(0, 1) + self.ledger.reserve),
-            (len / 8).max(self.row_cost),
-        ))
-    }
-
-    /// Counts the lanes, to see whether `cost` bytes are free after all.
     #[inline(never)]
-    pub(super) fn admit(&mut self, cost: usize) -> Result<(), WriteError> {
-        let (most, _) = self.capacity()?;
-        let (pool, _) = self.bounds.split(self.memory.parts().0).ok_or(WriteError::Broken)?;
-        if cost > most {
-            return Err(WriteError::BufferTooSmall { more: buffer_growth(cost - most) });
-        }
-        let credit = pool.free().saturating_sub(self.ledger.reserve);
-        if cost > credit {
-            (self.wanted, self.has_output) = (cost, true);
-            return Err(WriteError::Full);
-        }
-        // The review is then overdue, and follows this push.
-        (self.ledger.credit, self.review_below) = (credit, usize::MAX);
-        Ok(())
-    }
-
-    /// Seals blocks that are large enough, and then the largest until a drain would leave room for
-    /// the next rows, or for `wanted` bytes.
-    #[inline(never)]
-    pub(super) fn review(&mut self, wanted: usize) -> Option<()> {
-        let headroom = self.capacity().ok()?.1.max(wanted);
-        loop {
-            let (words, slots) = self.memory.parts();
-            let (pool, _) = self.bounds.split(words)?;
-            let (mut queued, mut largest) = (0, None);
-            for (number, slot) in slots.iter().enumerate() {
-                let queue = usize::from(slot.queue);
-                queued += pool.used(queue, queue + 1);
-                // Levels that are held back take no bytes, but their rows must be sealed some time.
-                let len = if slot.cost as usize >= MAX_ROW_COST {
-                    usize::MAX
-                } else {
-                    pool.used(queue + 1, slot.end.into())
-                };
-                if slot.rows > 0 && largest.is_none_or(|(_, most)| len > most) {
-                    largest = Some((number, len));
-                }
-            }
-
-            let floor = (headroom + self.ledger.reserve).saturating_sub(queued);
-            let free = pool.free();
-            match largest {
-                Some((number, len)) if len >= self.block_len || free < floor => {
-                    self.seal_stream(number)?
-                }
-                _ => {
-                    let growth = self.block_len.saturating_sub(largest.map_or(0, |(_, len)| len));
-                    self.ledger.credit = free.saturating_sub(self.ledger.reserve);
-                    self.review_below = floor
-                        .saturating_sub(self.ledger.reserve)
-                        .max((self.ledger.credit + 1).saturating_sub(growth));
-                    return Some(());
-                }
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn seal_stream(&mut self, number: usize) -> Option<()> {
+    pub(super) fn seal_stream(&mut self, number: usize) -> Option<()> {
         let (mut store, slot) = self.store(number)?;
         if slot.rows > 0 {
             let Slot { queue, end, first_row, rows, .. } = *slot;
@@ -489,16 +253,9 @@ impl<M: Memory> Recorder<M> {
                 rows,
             })?;
             (slot.first_row, slot.rows, slot.cost) = (slot.first_row + u64::from(slot.rows), 0, 0);
-            self.has_output = true;
+            (self.has_output, self.uncommitted) = (true, true);
         }
         Some(())
-    }
-}
-
-impl<B> Slot<B> {
-    #[inline(always)]
-    fn layouts<'a>(&self, all: &'a [Layout]) -> Option<&'a [Layout]> {
-        all.get(self.columns.0.into()..self.columns.1.into())
     }
 }
 

@@ -8,8 +8,13 @@ use crate::limits::MAX_DECODED_LEN;
 use crate::schema::Schema;
 
 /// The most that a writer of one stream takes beside its buffer, on a 32-bit target.
-pub const WRITER_LEN: usize = 320;
+pub const WRITER_LEN: usize = 368;
 
+/// What each further place for a stream takes there.
+pub const STREAM_LEN: usize = 80;
+
+#[cfg(target_pointer_width = "32")]
+const _: () = assert!(size_of::<super::streams::Slot<&[u8]>>() <= STREAM_LEN);
 #[cfg(target_pointer_width = "32")]
 const _: () = assert!(size_of::<super::Writer<super::Lent<1>>>() <= WRITER_LEN);
 

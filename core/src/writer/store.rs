@@ -69,7 +69,9 @@ impl<'a> Store<'a> {
     #[inline(always)]
     pub(super) fn typed(self, columns: usize, queue: Option<u16>) -> Option<Store<'a, true>> {
         let dense_from = queue.map(|queue| usize::from(queue) + 1);
-        if dense_from.is_some_and(|first| first + columns > self.pool.lanes.len()) {
+        if dense_from.is_some_and(|first| {
+            self.pool.lanes.get(first..).is_none_or(|lanes| lanes.len() < columns)
+        }) {
             return None;
         }
         Some(Store {
@@ -110,9 +112,6 @@ impl<const TYPED: bool> Store<'_, TYPED> {
     /// The lane for a column's value, once its levels are stored.
     #[inline(always)]
     fn values(&mut self, at: Place) -> Option<usize> {
-        if let Some(first) = self.dense_from {
-            return Some(first + at.column);
-        }
         let layout = *self.layouts.get(at.column)?;
         let (repeated, definition) = match TYPED {
             true => (at.in_list(), at.definition),
@@ -128,8 +127,10 @@ impl<const TYPED: bool> Store<'_, TYPED> {
 impl<const TYPED: bool> Leaves for Store<'_, TYPED> {
     #[inline(always)]
     fn number<T: Number>(&mut self, at: Place, value: T) {
-        if let Some(lane) = self.values(at) {
-            self.stage(lane, value);
+        if let Some(first) = self.dense_from {
+            self.stage(first, at.column, value);
+        } else if let Some(lane) = self.values(at) {
+            self.stage(lane, 0, value);
         }
     }
 

@@ -38,11 +38,11 @@ pub fn store(store: &mut Store, layout: Layout, value: &[u8]) -> Option<()> {
         Lookup::Known(entry) => entry + 1,
         Lookup::Added(_) | Lookup::Full => {
             store.pool.append(first + VALUES, value)?;
-            store.stage(first + LENGTHS, value.len() as u32);
+            store.stage(first, LENGTHS, value.len() as u32);
             0
         }
     };
-    store.stage(first + REFERENCES, reference);
+    store.stage(first, REFERENCES, reference);
     Some(())
 }
 

@@ -62,9 +62,14 @@ fn print(log: &Reader, out: &mut impl Write) -> io::Result<()> {
         } else {
             String::new()
         };
+        let lost = if stream.lost_rows > 0 {
+            format!(", {} lost", count(stream.lost_rows, "row"))
+        } else {
+            String::new()
+        };
         line(String::new())?;
         line(format!(
-            "{}: {} in {}, {} bytes{density}",
+            "{}: {} in {}, {} bytes{density}{lost}",
             stream.name,
             count(stream.rows, "row"),
             count(stream.blocks, "block"),
@@ -142,6 +147,7 @@ fn to_json(log: &Reader) -> Value {
         json!({
             "name": stream.name,
             "rows": stream.rows,
+            "lost_rows": stream.lost_rows,
             "blocks": stream.blocks,
             "bytes": stream.bytes,
             "schemas": stream.versions.iter().map(schema_to_json).collect::<Vec<_>>(),
@@ -167,6 +173,7 @@ fn to_json(log: &Reader) -> Value {
             "incidents": incidents.collect::<Vec<_>>(),
             "missing_rows": missing.collect::<Vec<_>>(),
             "orphaned_rows": health.orphaned_rows,
+            "lost_rows": health.lost_rows,
         },
     })
 }

@@ -67,6 +67,8 @@ pub struct StreamInfo {
     pub blocks: u64,
     /// The bytes that those take, with their blobs.
     pub bytes: u64,
+    /// The rows that the writer had no room for.
+    pub lost_rows: u64,
     pub(super) columns: Vec<Vec<Column>>,
 }
 
@@ -104,6 +106,7 @@ impl Catalog {
                         rows: 0,
                         blocks: 0,
                         bytes: 0,
+                        lost_rows: 0,
                         columns: Vec::new(),
                     });
                     streams.len() - 1
@@ -120,6 +123,7 @@ impl Catalog {
                     stream.blocks + tally.blocks,
                     stream.bytes + tally.bytes,
                 );
+                stream.lost_rows = stream.lost_rows.saturating_add(tally.lost);
                 own.insert(id, (index, version));
             }
             versions.push(own);

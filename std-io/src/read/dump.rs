@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 
 use siltlog_core::content::SectorMark;
-use siltlog_core::frame::{FrameKernels, Key};
+use siltlog_core::frame::Key;
 use siltlog_core::scanner::Gap;
 
+use super::journal::{Journal, markers};
 use super::{Health, Incident};
-use crate::kernels::Host;
 
 /// Where the log of a dump came from.
 #[derive(Debug)]
 pub struct Layout {
     pub key: Key,
-    /// For each sector: where its bytes start in the log, and in the dump.
+    /// For each sector, and each row of a journal: where its bytes start in the log, and in the dump.
     starts: Vec<(u64, u64)>,
     /// Damage that starts at or before this offset of the log is the ring's own overwriting.
     overwritten_to: Option<u64>,
@@ -23,11 +23,8 @@ pub struct Layout {
 
 /// The bytes of the newest log in a dump, oldest first.
 pub fn unwind(dump: &[u8]) -> Option<(Vec<u8>, Layout)> {
-    let (mut marks, mut from) = (Vec::new(), 0);
-    while let Some(at) = Host::default().find_marker(&dump[from..]).map(|found| from + found) {
-        marks.extend(SectorMark::parse(&dump[at..]).map(|mark| (at, mark)));
-        from = at + 1;
-    }
+    let marks: Vec<_> =
+        markers(dump).filter_map(|at| Some((at, SectorMark::parse(&dump[at..])?))).collect();
     let payload = |at: usize, mark: &SectorMark| {
         let rest = dump.get(at + mark.payload_start as usize..).unwrap_or_default();
         &rest[..rest.len().min(mark.payload_len() as usize)]
@@ -41,16 +38,26 @@ pub fn unwind(dump: &[u8]) -> Option<(Vec<u8>, Layout)> {
             i64::from(sequence % marked.sectors) - i64::from(marked.sequence % marked.sectors);
         usize::try_from(marked_at as i64 + sectors_on * i64::from(marked.sector_len)).ok()
     };
-    // A further sector may have lost its mark, and still show by its proof whose it is.
-    let is_opened = |&sequence: &u32| {
+    let has_proof = |sequence: u32| {
         let (at, proof) = (place(sequence).unwrap_or(dump.len()), SectorMark::proof(sequence));
         let start = dump.get(at..at + marked.payload_start as usize).unwrap_or_default();
         start.windows(proof.len()).any(|bytes| bytes == proof)
-            && payload(at, &marked).iter().any(|&byte| byte != 0xff)
     };
-    let newest = SectorMark {
-        sequence: marked.sequence.checked_add(1).filter(is_opened).unwrap_or(marked.sequence),
-        ..marked
+    // A further sector may have lost its mark, and still show by its proof whose it is.
+    let is_opened = |&sequence: &u32| {
+        has_proof(sequence)
+            && place(sequence)
+                .is_some_and(|at| payload(at, &marked).iter().any(|&byte| byte != 0xff))
+    };
+    let journal = Journal::find(dump, marked.key);
+    let newest = match &journal {
+        Some(Journal { checkpoint, .. }) => {
+            SectorMark { sequence: checkpoint.newest, first: checkpoint.first, ..marked }
+        }
+        None => SectorMark {
+            sequence: marked.sequence.checked_add(1).filter(is_opened).unwrap_or(marked.sequence),
+            ..marked
+        },
     };
 
     let (mut ours, mut stale) = (BTreeMap::new(), Vec::new());
@@ -71,9 +78,20 @@ pub fn unwind(dump: &[u8]) -> Option<(Vec<u8>, Layout)> {
         }
     }
 
-    // A sector without its mark is read too, unless it is the oldest and may have been erased.
-    let full = newest.overwrites && newest.sequence - newest.oldest() == newest.sectors - 1;
-    let oldest = newest.oldest() + u32::from(full && !ours.contains_key(&newest.oldest()));
+    // A sector without its mark is read too, unless it is among the oldest and may have been erased:
+    // ahead of its use, or by a repacking that was cut short.
+    let reach = journal.as_ref().map_or(1, |journal| journal.sectors.saturating_mul(2));
+    let is_exposed = |sequence: u32| {
+        newest.overwrites
+            && (newest.sequence - sequence).saturating_add(reach) >= newest.sectors
+            && sequence < newest.sequence
+    };
+    let is_gone = |&sequence: &u32| {
+        is_exposed(sequence)
+            && !ours.contains_key(&sequence)
+            && !(journal.is_some() && has_proof(sequence))
+    };
+    let oldest = newest.oldest() + (newest.oldest()..).take_while(is_gone).count() as u32;
     let (mut log, mut starts) = (Vec::new(), Vec::new());
     for (sequence, at) in
         (oldest..=newest.sequence).filter_map(|sequence| Some((sequence, place(sequence)?)))
@@ -82,14 +100,23 @@ pub fn unwind(dump: &[u8]) -> Option<(Vec<u8>, Layout)> {
         let len = sequence
             .checked_add(1)
             .and_then(|next| ours.get(&next))
-            .map_or(bytes.len(), |next| bytes.len().min(next.previous_len as usize));
+            .map(|next| next.previous_len)
+            .or(journal
+                .as_ref()
+                .filter(|_| sequence == newest.sequence)
+                .map(|journal| journal.checkpoint.len))
+            .map_or(bytes.len(), |len| bytes.len().min(len as usize));
         starts.push((log.len() as u64, (at + newest.payload_start as usize) as u64));
         log.extend_from_slice(&bytes[..len]);
     }
     let overwritten_to = match starts.get(1) {
-        Some(&(second, _)) if full && oldest == newest.oldest() => Some(second),
+        Some(&(second, _)) if is_exposed(oldest) => Some(second),
         _ => (oldest > newest.first).then_some(0),
     };
+    for (at, frame) in journal.into_iter().flat_map(|journal| journal.frames) {
+        starts.push((log.len() as u64, at as u64));
+        log.extend(frame);
+    }
     Some((log, Layout { key: newest.key, starts, overwritten_to, stale }))
 }
 

@@ -51,6 +51,8 @@ pub struct Health {
     pub missing_rows: Vec<RowRange>,
     /// Rows in intact blocks that cannot be read, because no copy of their schema survives.
     pub orphaned_rows: u64,
+    /// Rows that were never written, because the writer had no room for them. This is no damage.
+    pub lost_rows: u64,
 }
 
 impl Health {
@@ -62,6 +64,7 @@ impl Health {
         self.incidents.extend_from_slice(&other.incidents);
         self.missing_rows.extend_from_slice(&other.missing_rows);
         self.orphaned_rows += other.orphaned_rows;
+        self.lost_rows = self.lost_rows.saturating_add(other.lost_rows);
     }
 
     /// Whether something that was once whole in the file is gone. A torn end is not damage, and nor
@@ -84,7 +87,15 @@ impl Health {
         let missing = self.missing_rows.iter().map(|rows| format!("{rows} are missing"));
         let orphans = (self.orphaned_rows > 0)
             .then(|| format!("{} rows have lost their schema", self.orphaned_rows));
-        incidents(true).chain(overwritten).chain(missing).chain(orphans).chain(incidents(false))
+        let lost = (self.lost_rows > 0).then(|| {
+            format!("{} rows were lost on the device, which had no room for them", self.lost_rows)
+        });
+        incidents(true)
+            .chain(overwritten)
+            .chain(missing)
+            .chain(orphans)
+            .chain(lost)
+            .chain(incidents(false))
     }
 }
 

@@ -7,6 +7,7 @@ mod clock;
 mod column;
 pub(crate) mod dump;
 mod health;
+mod journal;
 mod pieces;
 mod rows;
 mod scan;

@@ -72,6 +72,7 @@ pub struct Tally {
     pub rows: u64,
     pub blocks: u64,
     pub bytes: u64,
+    pub lost: u64,
     next_row: u64,
     missing: Vec<Range<u64>>,
 }
@@ -130,6 +131,8 @@ impl Survey {
                 rows: rows.into_iter().filter_map(named).collect(),
             })
             .collect();
+        survey.health.lost_rows =
+            survey.schemas.values().map(|tally| tally.lost).fold(0, u64::saturating_add);
         survey.health.orphaned_rows = survey
             .schemas
             .values()
@@ -162,6 +165,7 @@ impl Survey {
             Content::Piece(piece) => {
                 self.tally(place, piece.schema).bytes += place.bytes.end - place.bytes.start
             }
+            Content::Loss(loss) => self.tally(place, loss.schema).lost = loss.rows,
             Content::Tail | Content::Unknown => {}
         }
         Ok(())

@@ -7,7 +7,7 @@ use sequential_storage::cache::Cache;
 use sequential_storage::queue::{QueueConfig, QueueStorage};
 use siltlog::arrow::{BatchRows, from_schema};
 use siltlog::core::schema::Schema;
-use siltlog::core::storage::ring::{Ring, WhenFull};
+use siltlog::core::storage::flash::{Ring, WhenFull};
 use siltlog::core::writer::WRITER_LEN;
 use siltlog::{Identity, Reader};
 

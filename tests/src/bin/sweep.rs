@@ -1,4 +1,5 @@
-//! The long power-cut sweep: `sweep CUTS [FIRST_SEED]`, or `sweep replay ...` as a failure prints it.
+//! The long power-cut sweep, of all media or those whose names start alike:
+//! `sweep CUTS [FIRST_SEED [NAME]]`, or `sweep replay ...` as a failure prints it.
 
 use std::error::Error;
 
@@ -20,22 +21,24 @@ fn main() -> Result<(), Box<dyn Error>> {
         };
         run(&arguments[1], case.seed, |other| other == case).map(|_| println!("it passes"))
     } else {
-        sweep(number(0)?.max(1), number(1)?)
+        sweep(number(0)?.max(1), number(1)?, arguments.get(2).map_or("", String::as_str))
     };
     outcome.inspect_err(|failure| eprintln!("{failure}")).map_err(|_| "the sweep failed".into())
 }
 
-fn sweep(wanted: u64, mut seed: u64) -> Result<(), String> {
-    let mut cuts = [0; MEDIA.len()];
+fn sweep(wanted: u64, mut seed: u64, name: &str) -> Result<(), String> {
+    let media: Vec<_> = MEDIA.into_iter().filter(|medium| medium.starts_with(name)).collect();
+    let media = if media.is_empty() { vec![name] } else { media };
+    let mut cuts = vec![0; media.len()];
     while cuts.iter().sum::<u64>() < wanted {
-        for (medium, cuts) in MEDIA.iter().zip(&mut cuts) {
+        for (medium, cuts) in media.iter().zip(&mut cuts) {
             let sample = if medium.contains("131072") { LARGE_SAMPLE } else { 1 };
             *cuts += run(medium, seed, |case| (case.step + case.seed).is_multiple_of(sample))?;
         }
         println!(
             "seed {seed}: {} cuts so far, {:?}",
             cuts.iter().sum::<u64>(),
-            MEDIA.iter().zip(cuts).collect::<Vec<_>>()
+            media.iter().zip(&cuts).collect::<Vec<_>>()
         );
         seed += 1;
     }

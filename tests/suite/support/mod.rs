@@ -7,7 +7,7 @@ use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use proptest::test_runner::{self, RngSeed};
 use siltlog::{Config, Identity, Reader, Scan, WriteOptions, Writer};
 use siltlog_core::coding::Plain;
-use siltlog_core::frame::{self, Head, Key, Kind};
+use siltlog_core::frame::{self, Head};
 use siltlog_core::record::{FromLeaves, Record, Row};
 use siltlog_core::scanner::{Event, Scanner, Step};
 
@@ -105,7 +105,7 @@ pub fn frames(log: &[u8]) -> Vec<Found> {
 /// The log of [`IDENTITY`] that has these frames, with checksums to match.
 pub fn rebuild(frames: &[Found]) -> Vec<u8> {
     let encode = |Found { head, body, .. }: &Found| {
-        let key = if head.kind == Kind::HEADER { Key::HEADER } else { IDENTITY.key() };
+        let key = IDENTITY.key().for_kind(head.kind);
         let mut bytes = vec![0; frame::max_encoded_len(body.len())];
         let len = frame::encode(Plain, key, *head, body, &mut bytes).unwrap();
         bytes[..len].to_vec()

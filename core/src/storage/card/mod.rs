@@ -9,16 +9,17 @@ use embedded_io::ErrorKind;
 use embedded_sdmmc::{Block, BlockDevice, TimeSource};
 use volume::{Volume, filler};
 
-use super::last_frame;
 use crate::coding::cursor::copy;
 use crate::content::Identity;
 use crate::frame::{Head, Key, MARKER, PADDING};
-use crate::reader::Source;
+use crate::reader::frames::{Found, Frames};
+use crate::reader::{ReadError, Source};
+use crate::scanner::Scanner;
 use crate::writer::{Config, Extent};
 
 /// The most sectors in one write, and so the most that a cut can leave written out of order.
 const MAX_WRITE_SECTORS: usize = 64;
-/// A sector that fails to read this often in a row is taken to be torn.
+/// A sector that fails to read this often in a row, and again once another has been read, is torn.
 const READ_ATTEMPTS: usize = 3;
 
 /// The files of a log, in the root directory: `LOG0000.SLT`, `LOG0001.SLT` and so on.
@@ -162,8 +163,17 @@ impl<'a, D: BlockDevice, T: TimeSource> Card<'a, D, T> {
         let mut back = 1;
         loop {
             let start = self.end.saturating_sub(back);
-            let (last, _) =
-                last_frame(CardSource::new(&mut self.volume, start, self.end), key, scratch)?;
+            let mut source = CardSource::new(&mut self.volume, start, self.end);
+            let (mut frames, mut last) = (Frames::new(Scanner::for_key(key), scratch), None);
+            loop {
+                match frames.next(&mut source) {
+                    Ok(Some(Found::Frame(spot))) if frames.key() == Some(key) => last = Some(spot),
+                    Ok(Some(_)) => {}
+                    Err(ReadError::Source(error)) => return Err(error),
+                    // A header of a later version ends what this one can continue.
+                    Ok(None) | Err(_) => break,
+                }
+            }
             if last.is_some() || start == 0 || back > self.volume.files.sectors() {
                 return Ok(
                     last.map(|spot| (spot.head, start + (spot.offset / Block::LEN as u64) as u32))

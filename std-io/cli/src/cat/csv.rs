@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use anyhow::Result;
-use siltlog::Batches;
 
+use super::Rows;
 use super::cells::{Cells, Kind, headings};
 use crate::binary::Binary;
 use crate::terminal::printable;
@@ -15,20 +15,15 @@ pub struct Style {
     pub terminal: bool,
 }
 
-pub fn write(
-    batches: &mut Batches,
-    binary: Binary,
-    style: Style,
-    out: &mut impl Write,
-) -> Result<()> {
+pub fn write(rows: Rows, binary: Binary, style: Style, out: &mut impl Write) -> Result<()> {
     let mut line = Vec::new();
-    for heading in headings(batches.schema().fields()) {
+    for heading in headings(rows.schema.fields()) {
         let start = line.len();
         line.extend_from_slice(heading.name.as_bytes());
         style.finish_cell(Kind::Text, start, &mut line);
     }
     end_line(&mut line, out)?;
-    for batch in batches {
+    for batch in rows.batches {
         let batch = batch?;
         let cells = Cells::of_batch(&batch, binary);
         let columns = cells.flatten();

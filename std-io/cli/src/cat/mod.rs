@@ -2,23 +2,27 @@
 
 mod cells;
 mod csv;
+mod messages;
 mod table;
 
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::PathBuf;
 
 use anyhow::Result;
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
 use clap::{Args, ValueEnum};
-use siltlog::Batches;
 
 use crate::Outcome;
 use crate::binary::Binary;
 use crate::input::{Selection, outcome};
 use cells::Cells;
+use messages::{Firmware, has_messages};
 
 /// Print the rows of a log
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  silt cat flight.silt\n  silt cat flight.silt --stream imu --columns t,accel > imu.csv"
+    after_help = "Examples:\n  silt cat flight.silt\n  silt cat flight.silt --stream imu --columns t,accel > imu.csv\n  silt cat flight.silt --stream messages --elf firmware.elf"
 )]
 pub struct Cat {
     #[command(flatten)]
@@ -32,6 +36,15 @@ pub struct Cat {
     /// In CSV, do not put ' before text that a spreadsheet would run as a formula
     #[arg(long)]
     verbatim: bool,
+    /// Print the defmt messages, spelled out with the firmware that logged them; repeat it for several builds
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["columns", "cast", "rename"])]
+    elf: Vec<PathBuf>,
+}
+
+/// What is to be printed of one stream.
+struct Rows<'a> {
+    schema: SchemaRef,
+    batches: Box<dyn Iterator<Item = Result<RecordBatch>> + 'a>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -46,27 +59,41 @@ impl Cat {
         let log = self.selection.open()?;
         let terminal = io::stdout().is_terminal();
         let format = self.format.unwrap_or(if terminal { Format::Table } else { Format::Csv });
-        let streams = if format == Format::Csv {
-            vec![self.selection.only_stream(&log)?]
-        } else {
-            self.selection.streams(&log)?
-        };
+        let firmware =
+            (!self.elf.is_empty()).then(|| Firmware::load(&self.elf, &log)).transpose()?;
+        let mut streams = self.selection.streams(&log)?;
+        if firmware.is_some() && streams.len() > 1 {
+            streams.retain(|stream| has_messages(stream));
+        }
+        if format == Format::Csv && streams.len() > 1 {
+            streams = vec![self.selection.only_stream(&log)?];
+        }
         let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
         let (binary, mut skipped) = (self.binary, Vec::new());
         for (index, stream) in streams.iter().enumerate() {
-            let batches = &mut self.selection.batches(&log, stream)?;
+            let mut batches = self.selection.batches(&log, stream)?;
+            let rows = match firmware.as_ref().filter(|_| has_messages(stream)) {
+                Some(firmware) => Rows {
+                    schema: Firmware::schema(&batches.schema()),
+                    batches: Box::new(batches.by_ref().map(|batch| firmware.spell(&batch?))),
+                },
+                None => Rows {
+                    schema: batches.schema(),
+                    batches: Box::new(batches.by_ref().map(|batch| Ok(batch?))),
+                },
+            };
             let label = (streams.len() > 1).then_some(stream.name.as_str());
             match format {
                 Format::Csv => csv::write(
-                    batches,
+                    rows,
                     binary,
                     csv::Style { guard_formulas: !self.verbatim, terminal },
                     &mut out,
                 )?,
-                Format::Jsonl => write_lines(batches, binary, label, &mut out)?,
+                Format::Jsonl => write_lines(rows, binary, label, &mut out)?,
                 Format::Table => {
                     out.write_all(if index > 0 { b"\n" } else { b"" })?;
-                    table::write(batches, binary, label, &mut out)?;
+                    table::write(rows, binary, label, &mut out)?;
                 }
             }
             skipped.extend_from_slice(batches.skipped());
@@ -78,7 +105,7 @@ impl Cat {
 
 /// JSON Lines. Where several streams share the output, each row is wrapped with its stream's name.
 fn write_lines(
-    batches: &mut Batches,
+    rows: Rows,
     binary: Binary,
     label: Option<&str>,
     out: &mut impl Write,
@@ -88,7 +115,7 @@ fn write_lines(
         None => (String::new(), "\n"),
     };
     let mut line = Vec::new();
-    for batch in batches {
+    for batch in rows.batches {
         let batch = batch?;
         let cells = Cells::of_batch(&batch, binary);
         for row in 0..batch.num_rows() {

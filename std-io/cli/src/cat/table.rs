@@ -3,9 +3,10 @@
 use std::io::Write;
 
 use anyhow::Result;
-use siltlog::Batches;
+
 use unicode_width::UnicodeWidthStr;
 
+use super::Rows;
 use super::cells::{Cells, Heading, headings};
 use crate::binary::Binary;
 use crate::terminal::printable;
@@ -23,16 +24,11 @@ struct Table {
     started: bool,
 }
 
-pub fn write(
-    batches: &mut Batches,
-    binary: Binary,
-    label: Option<&str>,
-    out: &mut impl Write,
-) -> Result<()> {
+pub fn write(rows: Rows, binary: Binary, label: Option<&str>, out: &mut impl Write) -> Result<()> {
     if let Some(label) = label {
         writeln!(out, "{}:", printable(label))?;
     }
-    let headings = headings(batches.schema().fields());
+    let headings = headings(rows.schema.fields());
     let title = |heading: &Heading| {
         heading
             .unit
@@ -42,7 +38,7 @@ pub fn write(
     let pending = headings.iter().map(|heading| printable(&title(heading)).into()).collect();
     let mut table = Table { widths: vec![0; headings.len()], headings, pending, started: false };
     let mut text = Vec::new();
-    for batch in batches {
+    for batch in rows.batches {
         let batch = batch?;
         let cells = Cells::of_batch(&batch, binary);
         let columns = cells.flatten();
