@@ -9,6 +9,12 @@ fn main() -> Result<(), std::env::VarError> {
         println!("cargo::rustc-link-search={}/memory/{board}", var("CARGO_MANIFEST_DIR")?);
         println!("cargo::rustc-link-arg-bins=-Tlink.x");
         println!("cargo::rustc-link-arg-bins=-Tdefmt.x");
+        // The ID that tells `silt cat --elf` which build logged a message.
+        println!("cargo::rustc-link-arg-bin=flight=--build-id=sha1");
+        println!(
+            "cargo::rustc-link-arg-bin=flight=-T{}/memory/build-id.x",
+            var("CARGO_MANIFEST_DIR")?
+        );
     }
     Ok(())
 }

@@ -9,6 +9,8 @@ fn main() {
     println!("cargo::rustc-env=ROW_SOURCE={row}");
     if var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "none") {
         println!("cargo::rustc-link-arg-bins=-Tlink.x");
-        println!("cargo::rustc-link-arg-bin=replay=-Tdefmt.x");
+        for program in ["replay", "wake", "interrupt"] {
+            println!("cargo::rustc-link-arg-bin={program}=-Tdefmt.x");
+        }
     }
 }

@@ -1,13 +1,13 @@
-//! What QEMU's boards offer through semihosting: files on the host, and a console for defmt.
+//! What QEMU's boards offer through semihosting: files on the host.
 //! On real hardware, an SD card or a UART takes the place of [`HostFile`].
 
 use core::ffi::CStr;
 
+use cortex_m as _;
 use embedded_io::{ErrorKind, ErrorType, Read, Write};
 use embedded_storage::nor_flash::{self, NorFlash, NorFlashErrorKind, ReadNorFlash};
 use semihosting::fs::{File, OpenOptions};
 use semihosting::io::{Read as _, Seek as _, SeekFrom, Write as _};
-use {cortex_m as _, defmt_semihosting as _};
 
 /// A file in the folder that QEMU runs in.
 pub struct HostFile(File);
@@ -16,6 +16,17 @@ impl HostFile {
     /// Opens a file to read.
     pub fn open(name: &CStr) -> Result<Self, ErrorKind> {
         File::open(name).map(Self).map_err(|_| ErrorKind::NotFound)
+    }
+
+    /// Opens a file to add to, and creates it if need be.
+    pub fn append(name: &CStr) -> Result<Self, ErrorKind> {
+        let mut file = OpenOptions::new()
+            .read(true)
+            .write(true)
+            .open(name)
+            .or_else(|_| File::create(name))
+            .map_err(|_| ErrorKind::PermissionDenied)?;
+        file.seek(SeekFrom::End(0)).map(|_| Self(file)).map_err(|_| ErrorKind::Other)
     }
 
     /// Creates a file, or empties it.
@@ -113,11 +124,6 @@ pub fn exit(result: Result<(), impl defmt::Format>) -> ! {
         defmt::error!("{}", error);
     }
     semihosting::process::exit(result.is_err().into())
-}
-
-#[panic_handler]
-fn panic(info: &core::panic::PanicInfo) -> ! {
-    exit(Err(defmt::Display2Format(info)))
 }
 
 #[allow(unsafe_code, reason = "cortex-m-rt requires it; the handler only reports and exits")]

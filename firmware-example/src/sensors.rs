@@ -13,6 +13,11 @@ pub struct Sensors {
 }
 
 impl Sensors {
+    /// The station at its first tick.
+    pub const fn new() -> Self {
+        Self { tick: 0, seed: 0 }
+    }
+
     fn now(&self) -> u64 {
         u64::from(self.tick) * u64::from(1_000_000 / IMU_RATE)
     }

@@ -7,7 +7,7 @@ use siltlog_core::{Config, Identity, Record, Writer};
 use crate::sensors::Sensors;
 
 /// The fast sensor.
-#[derive(Record, Debug, PartialEq)]
+#[derive(Record, Clone, Debug, PartialEq)]
 pub struct Imu {
     /// When it was sampled.
     #[silt(time = "us")]

@@ -4,6 +4,7 @@ use std::io::Read;
 use std::time::{Duration, Instant};
 
 use firmware_example::blackbox::{self, Reading};
+use firmware_example::buoy;
 use firmware_example::camera::{self, Report, Shot};
 use firmware_example::sensors::Sensors;
 use firmware_example::station::{self, Imu};
@@ -95,5 +96,68 @@ fn killing_qemu_at_random_moments_keeps_every_committed_row() {
                 && rows.last().unwrap().n + 1 >= committed
         );
         overwritten = open(&dump).health().overwritten;
+    }
+}
+
+fn times(log: &siltlog::Reader) -> Vec<u64> {
+    log.scan("imu").unwrap().rows::<Imu>().unwrap().map(|row| row.unwrap().t / 1000).collect()
+}
+
+#[test]
+fn a_flight_on_embassy_writes_or_counts_every_sample_and_keeps_every_fault() {
+    for (board, loses) in [(M4, false), (M0, true)] {
+        let folder = tempfile::tempdir().unwrap();
+        board.build_example("flight").unwrap().run(folder.path()).unwrap();
+        let log = siltlog::Reader::open(folder.path().join("flight.silt")).unwrap();
+        let (times, lost) = (times(&log), log.stream("imu").unwrap().lost_rows);
+        assert_eq!((times.len() as u64 + lost, lost > 0), (5200, loses), "{}", board.name);
+        assert!(times.is_sorted_by(|a, b| a < b) && log.health().finished);
+        assert_eq!(log.stream("faults").unwrap().rows, 4);
+    }
+}
+
+#[test]
+fn a_panic_during_a_write_rescues_the_last_rows() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("crash"), "").unwrap();
+    M4.build_example("flight").unwrap().run(folder.path()).unwrap();
+    let [flight, rescue] = ["flight.silt", "rescue.silt"]
+        .map(|name| siltlog::Reader::open(folder.path().join(name)).unwrap());
+    let (committed, rescued) = (times(&flight), times(&rescue));
+    assert!(
+        committed.len() >= 2000
+            && rescued.len() >= 440
+            && committed.last() < rescued.first()
+            && rescued.last() >= Some(&3449)
+    );
+}
+
+#[test]
+fn a_buoy_sleeps_through_resets_and_uploads_over_a_lossy_link() {
+    let (folder, firmware, mut rng) = (
+        tempfile::tempdir().unwrap(),
+        M0.build_example("buoy").unwrap(),
+        fastrand::Rng::with_seed(1),
+    );
+    let path = |name| folder.path().join(name);
+    let mut server = siltlog::Receiver::open(path("shore.silt"), buoy::IDENTITY.key()).unwrap();
+    for loss in [0.3, 0.3, 0.0] {
+        firmware.run(folder.path()).unwrap();
+        let uplink = std::fs::read(path("uplink.bin")).unwrap();
+        let mut rest = &uplink[..];
+        while let Some(&len) = rest.split_off_first() {
+            let packet = rest.split_off(..usize::from(len)).unwrap();
+            if rng.f32() >= loss {
+                server.accept(packet).unwrap();
+            }
+        }
+        std::fs::remove_file(path("uplink.bin")).unwrap();
+        std::fs::write(path("downlink.bin"), server.receipt(buoy::PACKET_LEN).unwrap()).unwrap();
+    }
+    for name in ["shore.silt", "flash.bin"] {
+        assert_eq!(
+            read_rows::<buoy::Sea>(&std::fs::read(path(name)).unwrap(), "sea"),
+            (0..1080).map(buoy::sea).collect::<Vec<_>>()
+        );
     }
 }

@@ -1,5 +1,6 @@
 //! Tests across crates, in one program so that it is linked once.
 
+mod asynchronous;
 mod blobs;
 mod budgets;
 mod card;
@@ -13,13 +14,17 @@ mod device_rows;
 mod files;
 mod firmware;
 mod frames;
+mod interrupts;
+mod journal;
 mod kernels;
 mod leaves;
 mod nesting;
+mod overload;
 mod pyarrow;
 mod ring;
 mod round_trip;
 mod sparse;
 mod specification;
 mod support;
+mod upload;
 mod writer;

@@ -10,17 +10,7 @@ use siltlog_core::{Record, WriteError, Writer};
 use siltlog_tests::flash::Flash;
 use siltlog_tests::sweep;
 
-use crate::support::{IDENTITY, open, read_rows};
-
-#[derive(Record, Debug, PartialEq)]
-struct Sample {
-    n: u32,
-    noise: u32,
-}
-
-fn sample(n: u32) -> Sample {
-    Sample { n, noise: fastrand::Rng::with_seed(n.into()).u32(..) }
-}
+use crate::support::{IDENTITY, Noisy, noisy, open, read_rows, span};
 
 type Small = Flash<8, 1024>;
 
@@ -40,23 +30,15 @@ fn boot<const WORD: usize, const SECTOR: usize>(
     let (mut buffer, range) = ([0; 1024], whole(flash));
     let (mut ring, config) = Ring::mount(flash, range, when_full, identity, &mut buffer).unwrap();
     let mut log = Writer::new(&mut buffer, config).unwrap();
-    let stream = log.stream::<Sample>("s").unwrap();
+    let stream = log.stream::<Noisy>("s").unwrap();
     for first in rows.clone().step_by(10) {
-        (first..rows.end.min(first + 10)).for_each(|n| log.push(stream, &sample(n)).unwrap());
+        (first..rows.end.min(first + 10)).for_each(|n| log.push(stream, &noisy(n)).unwrap());
         match log.commit(&mut ring) {
             Err(IoError::Medium(FlashError::Full)) => return first,
             committed => committed.unwrap(),
         }
     }
     rows.end
-}
-
-/// The rows in a dump, which must be consecutive.
-fn span(dump: &[u8]) -> std::ops::Range<u32> {
-    let rows = read_rows::<Sample>(dump, "s");
-    let span = rows[0].n..rows[0].n + rows.len() as u32;
-    assert_eq!(rows, span.clone().map(sample).collect::<Vec<_>>());
-    span
 }
 
 #[test]
@@ -109,11 +91,11 @@ fn a_commit_after_erasing_ahead_does_not_erase() {
     let (mut ring, config) =
         Ring::mount(&mut flash, 0..8192, WhenFull::Overwrite, IDENTITY, &mut buffer).unwrap();
     let mut log = Writer::new(&mut buffer, config).unwrap();
-    let stream = log.stream::<Sample>("s").unwrap();
+    let stream = log.stream::<Noisy>("s").unwrap();
     for n in 0..2000 {
         ring.erase_ahead().unwrap();
         let erases = ring.flash().wear.erases.clone();
-        log.push(stream, &sample(n)).unwrap();
+        log.push(stream, &noisy(n)).unwrap();
         log.commit(&mut ring).unwrap();
         assert_eq!(ring.flash().wear.erases, erases);
     }
@@ -155,7 +137,7 @@ fn rings_that_cannot_work_are_refused() {
     let (_, config) =
         Ring::mount(&mut tiny, 0..768, WhenFull::Overwrite, IDENTITY, &mut buffer).unwrap();
     let refusal = Writer::new(&mut buffer, config).and_then(|mut log| {
-        log.stream::<Sample>("a stream whose name alone takes a good part of a sector").map(drop)
+        log.stream::<Noisy>("a stream whose name alone takes a good part of a sector").map(drop)
     });
     assert!(matches!(refusal, Err(WriteError::MediumTooSmall { .. })), "{refusal:?}");
 }
@@ -181,18 +163,18 @@ fn a_dump_may_have_other_things_around_the_ring() {
 fn the_device_reads_what_the_desktop_does() {
     let (mut flash, mut buffer) = (Small::new(8), [0; 1024]);
     boot(&mut flash, WhenFull::Overwrite, IDENTITY, 0..3000);
-    let expected = read_rows::<Sample>(&flash.dump(), "s");
+    let expected = read_rows::<Noisy>(&flash.dump(), "s");
     let (mut ring, _) =
         Ring::mount(&mut flash, 0..8192, WhenFull::Overwrite, IDENTITY, &mut buffer).unwrap();
     let (mut reader, mut rows) = (
-        siltlog_core::Reader::new(ring.source(), "s", Sample::SCHEMA, &mut buffer).unwrap(),
+        siltlog_core::Reader::new(ring.source(), "s", Noisy::SCHEMA, &mut buffer).unwrap(),
         Vec::new(),
     );
     while let Some(block) = reader.next_block().transpose() {
         match block {
             Err(ReadError::Damaged { .. }) if rows.is_empty() => {}
             block => rows.extend(
-                Rows::<Sample, { Sample::COLUMNS }>::new(&block.unwrap())
+                Rows::<Noisy, { Noisy::COLUMNS }>::new(&block.unwrap())
                     .unwrap()
                     .map(Result::unwrap),
             ),
@@ -216,7 +198,7 @@ fn a_log_beside_a_dump_is_recovered_too_and_once_however_many_copies_there_are()
     let mut flash = Small::new(8);
     boot(&mut flash, WhenFull::Overwrite, Identity { device: b"ring", generation: 1 }, 0..250);
     let plain =
-        crate::support::log_of(IDENTITY, |log| crate::support::add(log, "s", (7..9).map(sample)));
+        crate::support::log_of(IDENTITY, |log| crate::support::add(log, "s", (7..9).map(noisy)));
     let salvage =
         siltlog::Salvage::from_bytes([&plain[..], &flash.dump(), &plain].concat()).unwrap();
     for (log, rows) in [0..250, 7..9].into_iter().enumerate() {

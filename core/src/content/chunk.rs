@@ -179,6 +179,12 @@ impl<'a> Chunk<'a> {
         (&self.values[..self.values_len], self.plain)
     }
 
+    /// In a row frame, outside any list: the definition level, and the bytes of the value.
+    #[inline]
+    pub(crate) fn plain_entry(&self) -> Option<(u8, &'a [u8])> {
+        self.plain.then_some((self.definitions.max, self.values.get(..self.values_len)?))
+    }
+
     /// What an entry counts toward the limit on a block's decoded size.
     #[inline]
     pub(super) fn entry_size(&self) -> usize {

@@ -1,6 +1,7 @@
 //! Keeps the marker out of frames: after `1e`, the bytes `c0` and `c1` become `c1 e0` and `c1 e1`.
 
 use super::{FrameKernels, MARKER};
+use crate::coding::Plain;
 use crate::coding::cursor::copy;
 
 const LEAD: u8 = MARKER[0];
@@ -87,7 +88,8 @@ pub fn unescape(
 
 /// Unescapes bytes that are known to be sound, and returns their new length.
 pub fn unescape_in_place(bytes: &mut [u8]) -> usize {
-    let (mut read, mut len) = (0, 0);
+    let clean = Plain.find_mark(bytes).unwrap_or(bytes.len());
+    let (mut read, mut len) = (clean, clean);
     while read < bytes.len() {
         let escaped =
             len > 0 && bytes[len - 1] == LEAD && bytes[read] == ESCAPE && read + 1 < bytes.len();

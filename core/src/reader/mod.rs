@@ -28,7 +28,7 @@ mod rows;
 
 use frames::{Found, Frames, Spot};
 pub use frames::{InMemory, Source};
-pub(crate) use replay::Replay;
+pub(crate) use replay::{ListDecoder, Replay};
 pub use rows::{Rows, RowsError};
 
 use crate::content::{Block, Content, ContentError};

@@ -1,6 +1,9 @@
 //! Runs the black box on the flash in `flash.bin`, which `silt` reads as it is.
 #![cfg_attr(target_os = "none", no_std, no_main)]
 
+firmware_example::console!();
+firmware_example::needs_a_board!();
+
 #[cfg(target_os = "none")]
 #[cortex_m_rt::entry]
 fn main() -> ! {
@@ -12,9 +15,4 @@ fn main() -> ! {
         })),
         Err(error) => exit(Err(error)),
     }
-}
-
-#[cfg(not(target_os = "none"))]
-fn main() -> Result<(), &'static str> {
-    Err("this program needs a board's flash: build it for a Cortex-M, and run it under QEMU")
 }

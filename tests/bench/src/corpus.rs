@@ -94,6 +94,15 @@ impl Table {
         Ok(Self { name, folder, columns, batch, postcard, peers })
     }
 
+    pub fn is_numeric(&self) -> bool {
+        self.columns.iter().all(|column| !["string", "bytes"].contains(&column.ty.as_str()))
+    }
+
+    /// The bytes of a row, with each value at its type's size.
+    pub fn packed_row_len(&self) -> Result<f64> {
+        Ok(self.peer("packed")? / self.batch.num_rows() as f64)
+    }
+
     /// The bytes that a peer needs for the table.
     pub fn peer(&self, name: &str) -> Result<f64> {
         Ok(self
@@ -124,12 +133,7 @@ impl Table {
 
     /// Fails unless the log holds exactly the table's names, types and bits.
     pub fn check(&self, log: &Bytes) -> Result<()> {
-        let batches = siltlog::Reader::from_bytes(log.clone())?.scan("data")?.batches()?;
-        let schema = batches.schema();
-        let read = arrow_select::concat::concat_batches(
-            &schema,
-            &batches.collect::<Result<Vec<_>, _>>()?,
-        )?;
+        let read = read(&siltlog::Reader::from_bytes(log.clone())?, "data")?;
         let outline = |batch: &RecordBatch| {
             batch
                 .schema()
@@ -146,4 +150,13 @@ impl Table {
         );
         Ok(())
     }
+}
+
+/// All rows of a stream.
+pub fn read(log: &siltlog::Reader, stream: &str) -> Result<RecordBatch> {
+    let batches = log.scan(stream)?.batches()?;
+    Ok(arrow_select::concat::concat_batches(
+        &batches.schema(),
+        &batches.collect::<Result<Vec<_>, _>>()?,
+    )?)
 }

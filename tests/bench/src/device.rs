@@ -44,11 +44,16 @@ pub fn report(tables: &[Table]) -> Result<()> {
         );
     }
     report.print_means();
+    let push = measure::interrupt()?;
+    println!(
+        "\nA push of 16 bytes from an interrupt: {} instructions.",
+        push.instructions.div_ceil(1000)
+    );
     Ok(())
 }
 
 /// The struct that firmware would declare for the table.
-fn row_source(table: &Table) -> Result<String> {
+pub fn row_source(table: &Table) -> Result<String> {
     let mut fields = String::new();
     for (index, column) in table.columns.iter().enumerate() {
         let ty = match column.ty.as_str() {

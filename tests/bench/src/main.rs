@@ -2,8 +2,11 @@
 
 mod corpus;
 mod device;
+mod flash;
+mod flight;
 mod report;
 mod size;
+mod sleep;
 mod speed;
 mod wear;
 
@@ -16,7 +19,8 @@ fn main() -> Result<()> {
     let folder = PathBuf::from(arguments.next().context("name the folder of tables")?);
     let mut parts: Vec<_> = arguments.collect();
     if parts.is_empty() {
-        parts = ["size", "device", "flash", "wear", "speed"].map(Into::into).into();
+        parts =
+            ["size", "device", "flash", "wear", "flight", "sleep", "speed"].map(Into::into).into();
     }
     let tables = corpus::load(&folder)?;
     parts.iter().try_for_each(|part| match part.as_str() {
@@ -24,6 +28,8 @@ fn main() -> Result<()> {
         "device" => device::report(&tables),
         "flash" => device::report_flash(),
         "wear" => wear::report(&tables),
+        "flight" => flight::report(&tables),
+        "sleep" => sleep::report(&tables),
         "speed" => speed::report(&tables),
         other => bail!("there is no benchmark named {other:?}"),
     })

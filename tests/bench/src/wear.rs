@@ -2,7 +2,6 @@
 
 use anyhow::{Result, anyhow, ensure};
 
-use embedded_storage::nor_flash::{ErrorType, NorFlash, NorFlashErrorKind, ReadNorFlash};
 use sequential_storage::cache::Cache;
 use sequential_storage::queue::{QueueConfig, QueueStorage};
 use siltlog::arrow::{BatchRows, from_schema};
@@ -12,62 +11,20 @@ use siltlog::core::writer::WRITER_LEN;
 use siltlog::{Identity, Reader};
 
 use crate::corpus::Table;
+use crate::flash::{Counting, FLASH_LEN};
 use crate::report::Cell::{Count, Ratio};
 use crate::report::Report;
 
-const SECTOR: usize = 4096;
-const FLASH_LEN: u32 = 16 * SECTOR as u32;
 const COMMIT_ROWS: usize = 1000;
 /// Each table is logged until this many rows are, so that both rings wrap.
 const LEAST_ROWS: usize = 200_000;
 /// The longest item that is safe in a sector of the queue.
 const BATCH_LEN: usize = 4064;
 
-/// NOR flash that counts.
-struct Counting {
-    bytes: Vec<u8>,
-    programmed: u64,
-    erased: u64,
-}
-
-impl ErrorType for Counting {
-    type Error = NorFlashErrorKind;
-}
-
-impl ReadNorFlash for Counting {
-    const READ_SIZE: usize = 1;
-
-    fn read(&mut self, offset: u32, bytes: &mut [u8]) -> Result<(), Self::Error> {
-        bytes.copy_from_slice(&self.bytes[offset as usize..][..bytes.len()]);
-        Ok(())
-    }
-
-    fn capacity(&self) -> usize {
-        self.bytes.len()
-    }
-}
-
-impl NorFlash for Counting {
-    const WRITE_SIZE: usize = 4;
-    const ERASE_SIZE: usize = SECTOR;
-
-    fn erase(&mut self, from: u32, to: u32) -> Result<(), Self::Error> {
-        self.erased += u64::from(to - from) / SECTOR as u64;
-        self.bytes[from as usize..to as usize].fill(0xff);
-        Ok(())
-    }
-
-    fn write(&mut self, offset: u32, bytes: &[u8]) -> Result<(), Self::Error> {
-        self.programmed += bytes.len() as u64;
-        self.bytes[offset as usize..].iter_mut().zip(bytes).for_each(|(old, new)| *old &= new);
-        Ok(())
-    }
-}
-
 /// Logs a table's rows over and over, and returns the bytes programmed and the sectors erased for a
 /// million rows. The flash starts blank, which spares the queue its first erases but not the ring.
 fn wear(table: &Table, log: impl FnOnce(&mut Counting, usize) -> Result<()>) -> Result<[f64; 2]> {
-    let mut flash = Counting { bytes: vec![0xff; FLASH_LEN as usize], programmed: 0, erased: 0 };
+    let mut flash = Counting::blank();
     let passes = LEAST_ROWS.div_ceil(table.batch.num_rows());
     log(&mut flash, passes)?;
     let millions = (passes * table.batch.num_rows()) as f64 / 1e6;
@@ -136,9 +93,7 @@ pub fn report(tables: &[Table]) -> Result<()> {
         "Flash wear for a million rows, and times less than postcard on sequential-storage",
         &headings,
     );
-    for table in tables.iter().filter(|table| {
-        table.columns.iter().all(|column| !["string", "bytes"].contains(&column.ty.as_str()))
-    }) {
+    for table in tables.iter().filter(|table| table.is_numeric()) {
         let ours = wear(table, |flash, passes| ring(table, flash, passes))?;
         let rows = wear(table, |flash, passes| queue(table, flash, passes, 0))?;
         let batches = wear(table, |flash, passes| queue(table, flash, passes, BATCH_LEN))?;

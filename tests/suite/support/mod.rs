@@ -112,3 +112,22 @@ pub fn rebuild(frames: &[Found]) -> Vec<u8> {
     };
     frames.iter().flat_map(encode).collect()
 }
+
+/// A row that does not compress.
+#[derive(siltlog_core::Record, Clone, Debug, PartialEq)]
+pub struct Noisy {
+    pub n: u32,
+    pub noise: u32,
+}
+
+pub fn noisy(n: u32) -> Noisy {
+    Noisy { n, noise: fastrand::Rng::with_seed(n.into()).u32(..) }
+}
+
+/// The numbers of the rows of the stream `s`, which must be [`noisy`] ones and consecutive.
+pub fn span(log: &[u8]) -> std::ops::Range<u32> {
+    let rows = read_rows::<Noisy>(log, "s");
+    let span = rows[0].n..rows[0].n + rows.len() as u32;
+    assert_eq!(rows, span.clone().map(noisy).collect::<Vec<_>>());
+    span
+}

@@ -25,7 +25,7 @@ enum Task {
     Bench {
         /// A folder of tables: see docs/performance.md
         corpus: PathBuf,
-        /// Some of: size, device, flash, wear, speed [default: all]
+        /// Some of: size, device, flash, wear, flight, sleep, speed [default: all]
         #[arg(long, value_delimiter = ',')]
         only: Vec<String>,
     },
@@ -108,9 +108,9 @@ fn test() -> Result<()> {
             "clippy --package siltlog-core --no-default-features --target {} {deny}",
             M0.target
         ),
-        format!("build --package siltlog-core --features defmt,sdmmc --target {RISCV_TARGET}"),
+        format!("build --package siltlog-core --features async,defmt,sdmmc --target {RISCV_TARGET}"),
         format!("build --package siltlog-core --features alloc --target {}", M0.target),
-        "doc --no-deps --package siltlog-core --package siltlog --features siltlog-core/sdmmc"
+        "doc --no-deps --package siltlog-core --package siltlog --features siltlog-core/async,siltlog-core/sdmmc"
             .to_owned(),
         // The suite also runs the firmware under QEMU, and holds it to its budgets.
         "test --locked --workspace".to_owned(),

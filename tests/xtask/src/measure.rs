@@ -15,6 +15,8 @@ const PACKAGE: &str = "--package firmware-bench --features board";
 pub struct Replay {
     /// Instructions, from the first call to the last.
     pub instructions: u64,
+    /// The most in one measurement, such as a wake.
+    pub longest: u64,
     /// The deepest stack, in bytes.
     pub stack: u64,
     /// What it wrote.
@@ -24,7 +26,34 @@ pub struct Replay {
 /// Logs rows, given in postcard, with `siltlog`, `heatshrink` and `cobs`, all at `opt-level = 3`.
 /// `row_source` declares their type, as `imu_row.rs` does for the default.
 pub fn replay(row_source: Option<&Path>, rows: &[Vec<u8>]) -> Result<BTreeMap<String, Replay>> {
-    let firmware = M4.build(PACKAGE, "replay", "firmware", |cargo| {
+    run("replay", row_source, rows)
+}
+
+/// Likewise commits each row in a wake of its own, with `siltlog` and a `queue` of `sequential-storage`.
+/// The output is the number of reads of the flash and their bytes, as `u32`s.
+pub fn wake(row_source: Option<&Path>, rows: &[Vec<u8>]) -> Result<BTreeMap<String, Replay>> {
+    run("wake", row_source, rows)
+}
+
+/// Pushes 1,000 rows of 16 bytes to a queue, and interrupts a writer before each of its instructions.
+/// The output is the number of those interrupts, and of the ones that found the writer in use.
+pub fn interrupt() -> Result<Replay> {
+    run("interrupt", None, &[])?.remove("push").context("the firmware reported nothing")
+}
+
+impl Replay {
+    /// An output that is two `u32`s.
+    pub fn counts(&self) -> [u64; 2] {
+        [0, 1].map(|index| u32::from_le_bytes(self.output.as_chunks().0[index]).into())
+    }
+}
+
+fn run(
+    program: &str,
+    row_source: Option<&Path>,
+    rows: &[Vec<u8>],
+) -> Result<BTreeMap<String, Replay>> {
+    let firmware = M4.build(PACKAGE, program, "firmware", |cargo| {
         cargo.envs(row_source.map(|path| ("SILT_ROW", path)));
     })?;
     let folder = tempfile::tempdir()?;
@@ -34,13 +63,19 @@ pub fn replay(row_source: Option<&Path>, rows: &[Vec<u8>]) -> Result<BTreeMap<St
         .flat_map(|chunk| [(chunk.len() as u32).to_le_bytes().to_vec(), chunk]);
     fs::write(folder.path().join("rows.bin"), chunks.collect::<Vec<_>>().concat())?;
     let parse = |message: &String| {
-        let [name, instructions, stack] = message.split(' ').collect::<Vec<_>>()[..] else {
+        let [name, instructions, longest, stack] = message.split(' ').collect::<Vec<_>>()[..]
+        else {
             bail!("the firmware said {message:?}")
         };
         let output = fs::read(folder.path().join(format!("{name}.out")))?;
         Ok((
             name.to_owned(),
-            Replay { instructions: instructions.parse()?, stack: stack.parse()?, output },
+            Replay {
+                instructions: instructions.parse()?,
+                longest: longest.parse()?,
+                stack: stack.parse()?,
+                output,
+            },
         ))
     };
     firmware.run(folder.path())?.iter().map(parse).collect()

@@ -9,9 +9,10 @@ use crate::coding::Plain;
 use crate::content::{Checkpoint, Identity, Opening};
 use crate::frame::{self, FrameKernels, Kind};
 use crate::limits::MAX_JOURNAL_STREAMS;
+use crate::reader::{ListDecoder, Replay};
 use crate::record::{Dynamic, Record, Row};
 use crate::schema::Schema;
-use crate::writer::{Equipment, Stream, WriteError};
+use crate::writer::{Equipment, Lent, Stream, WriteError};
 
 /// A row may take this share of the buffer,
 pub const ROW_SHARE: usize = 8;
@@ -23,8 +24,19 @@ pub type Failure<F> = IoError<FlashError<<F as embedded_storage::nor_flash::Erro
 pub struct Declared<'a> {
     pub name: &'a str,
     pub schema: Schema<'a>,
-    pub equipment: Equipment,
+
+    equipment: fn(Schema) -> Equipment,
+    pub lists: Option<ListDecoder>,
     fingerprint: u32,
+}
+
+impl<'a> Declared<'a> {
+    pub fn add_to<T, const STREAMS: usize>(
+        &self,
+        log: &mut Writer<Lent<'a, STREAMS>>,
+    ) -> Result<Stream<T>, WriteError> {
+        log.split().0.add(self.name, self.schema, &(self.equipment)(self.schema))
+    }
 }
 
 /// What the firmware says of its log on every wake.
@@ -106,7 +118,12 @@ impl<'a, F: NorFlash> Journal<'a, F> {
     /// Adds a stream whose rows are `T`.
     #[inline]
     pub fn stream<T: Record>(&mut self, name: &'a str) -> Result<Stream<T>, WriteError> {
-        self.add(name, T::SCHEMA, const { Equipment::of(T::SCHEMA) })
+        self.add(
+            name,
+            T::SCHEMA,
+            |_| const { Equipment::of(T::SCHEMA) },
+            const { Replay::lists_of(T::SCHEMA) },
+        )
     }
 
     /// Adds a stream whose schema was built at run time.
@@ -115,23 +132,25 @@ impl<'a, F: NorFlash> Journal<'a, F> {
         name: &'a str,
         schema: Schema<'a>,
     ) -> Result<Stream<Dynamic>, WriteError> {
-        self.add(name, schema, Equipment::any(schema))
+        self.add(name, schema, Equipment::any, Replay::lists_of(schema))
     }
 
     fn add<T>(
         &mut self,
         name: &'a str,
         schema: Schema<'a>,
-        equipment: Equipment,
+        equipment: fn(Schema) -> Equipment,
+        lists: Option<ListDecoder>,
     ) -> Result<Stream<T>, WriteError> {
-        if equipment.wrapping_clock.is_some() {
+        let Equipment { checksum, wrapping_clock, .. } = equipment(schema);
+        if wrapping_clock.is_some() {
             return Err(WriteError::WrappingClock);
         }
         let (number, fingerprint) =
-            (self.outline.streams.len() as u16, Plain.crc32(equipment.checksum, name.as_bytes()));
+            (self.outline.streams.len() as u16, Plain.crc32(checksum, name.as_bytes()));
         self.outline
             .streams
-            .push(Declared { name, schema, equipment, fingerprint })
+            .push(Declared { name, schema, equipment, lists, fingerprint })
             .map_err(|_| WriteError::TooManyStreams)?;
         Ok(Stream::new(number, fingerprint))
     }
@@ -220,6 +239,7 @@ impl<'a, F: NorFlash> Journal<'a, F> {
     }
 
     /// Goes on in the next sector, unless that is the last that is free, which repacking needs.
+    #[inline(never)]
     async fn make_room(
         &mut self,
         page: Option<Page>,
@@ -244,6 +264,7 @@ impl<'a, F: NorFlash> Journal<'a, F> {
 }
 
 /// The body of a row's entry, and the rest of the buffer. A writer packs it, as it does any single row.
+#[inline(never)]
 fn pack<'b, F: NorFlash, T, R: Row<T> + ?Sized>(
     outline: &Outline,
     stream: Stream<T>,
@@ -257,8 +278,7 @@ fn pack<'b, F: NorFlash, T, R: Row<T> + ?Sized>(
         .ok_or(WriteError::ForeignStream)?;
     let (entry, rest) = buffer.split_at_mut(buffer.len() / ROW_SHARE);
     let mut log = Writer::with_streams::<1>(&mut *rest, outline.identity)?;
-    let recorder = log.split().0;
-    let own = recorder.add::<T>(declared.name, declared.schema, &declared.equipment)?;
+    let (own, (recorder, _)) = (declared.add_to::<T, 1>(&mut log)?, log.split());
     recorder.try_push(own, row)?;
     let (cost, body) = recorder.pack()?;
     // The stream's number takes the place of the schema's and the row's, a byte each.

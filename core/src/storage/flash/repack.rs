@@ -5,7 +5,7 @@
 
 use core::cell::RefCell;
 
-use super::journal::{Failure, Journal, Outline, ROW_SHARE};
+use super::journal::{Declared, Failure, Journal, Outline, ROW_SHARE};
 use super::notebook::{Bookmark, Notebook, Page, Stretch};
 use super::ring::{Place, Ring};
 use super::sectors::Sectors;
@@ -18,8 +18,7 @@ use crate::reader::frames::{Found, Frames};
 use crate::record::Dynamic;
 use crate::writer::{Config, Extent, Lent, Stream, WriteError};
 
-type Log<'a> =
-    (Writer<Lent<'a, MAX_JOURNAL_STREAMS>>, heapless::Vec<Stream<Dynamic>, MAX_JOURNAL_STREAMS>);
+type Log<'a> = Writer<Lent<'a, MAX_JOURNAL_STREAMS>>;
 
 /// The ring, or only a count of what it would be given.
 struct Target<'a, F> {
@@ -138,11 +137,7 @@ impl<F: NorFlash> Journal<'_, F> {
             at.boot = at.boot.saturating_add(begins_boot.into());
         }
         if begins_boot {
-            let (mut log, _) =
-                target.writer(&self.outline, &at, &mut self.buffer[2 * row_len..])?;
-            log.split().0.check_room(row_len)?;
-            target.commit(&mut log).await?;
-            log.split().0.suspend(&mut at);
+            target.begin_boot(&self.outline, &mut at, self.buffer).await?;
         }
         Ok((Checkpoint { fingerprint, row_len: row_len as u32, ..at }, target.rehearsed))
     }
@@ -150,29 +145,34 @@ impl<F: NorFlash> Journal<'_, F> {
 
 #[flavor]
 impl<F: NorFlash> Target<'_, F> {
-    fn writer<'b>(
-        &self,
-        outline: &Outline<'b>,
-        at: &Checkpoint,
-        buffer: &'b mut [u8],
-    ) -> Result<Log<'b>, WriteError> {
+    fn config<'a>(&self, outline: &Outline<'a>, at: &Checkpoint) -> Config<'a> {
         let mut config = Config::new(outline.identity);
         (config.boot, config.position, config.metadata) = (at.boot, at.position, outline.metadata);
         config.extent = Extent::Ring { len: self.ring.kept_len() };
-        let (mut log, mut streams) = (Writer::with_streams(buffer, config)?, heapless::Vec::new());
-        for stream in &outline.streams {
-            let _ =
-                streams.push(log.split().0.add(stream.name, stream.schema, &stream.equipment)?);
-        }
-        Ok((log, streams))
+        config
     }
 
-    async fn commit(
-        &mut self,
-        log: &mut Writer<Lent<'_, MAX_JOURNAL_STREAMS>>,
-    ) -> Result<(), Failure<F>> {
+    async fn commit(&mut self, log: &mut Log<'_>, at: &mut Checkpoint) -> Result<(), Failure<F>> {
         log.split().0.seal()?;
-        drain(log, self).await
+        drain(log, self).await.map(|()| log.split().0.suspend(at))
+    }
+
+    /// Writes the header and the schemas, with the buffer that their rows will be repacked in.
+    #[inline(never)]
+    async fn begin_boot(
+        &mut self,
+        outline: &Outline<'_>,
+        at: &mut Checkpoint,
+        buffer: &mut [u8],
+    ) -> Result<(), Failure<F>> {
+        let row_len = buffer.len() / ROW_SHARE;
+        let mut log = Writer::with_streams(&mut buffer[2 * row_len..], self.config(outline, at))?;
+        outline
+            .streams
+            .iter()
+            .try_for_each(|stream| stream.add_to::<Dynamic, _>(&mut log).map(drop))?;
+        log.split().0.check_room(row_len)?;
+        self.commit(&mut log, at).await
     }
 
     /// The next entry's body, and how many are missing before it. None was longer than `longest`.
@@ -202,6 +202,7 @@ impl<F: NorFlash> Target<'_, F> {
         }
     }
 
+    #[inline(never)]
     async fn compress(
         &mut self,
         notebook: &Notebook,
@@ -213,16 +214,22 @@ impl<F: NorFlash> Target<'_, F> {
         let row_len = buffer.len() / ROW_SHARE;
         let (window, rest) = buffer.split_at_mut(row_len);
         let (scratch, rest) = rest.split_at_mut(row_len);
-        let ((mut frames, mut place), (mut log, streams)) =
-            (notebook.entries::<F>(opening, window), self.writer(outline, at, rest)?);
+        let (mut frames, mut place) = notebook.entries::<F>(opening, window);
+        let (mut log, mut streams) = (
+            Writer::with_streams(rest, self.config(outline, at))?,
+            heapless::Vec::<Stream<Dynamic>, MAX_JOURNAL_STREAMS>::new(),
+        );
+        for stream in &outline.streams {
+            let _ = streams.push(stream.add_to(&mut log)?);
+        }
         log.split().0.resume(at);
         let mut skipped = 0;
         while let Some((entry, missing)) = self.next_entry(&mut frames, &mut place, 0).await? {
             skipped += missing;
             loop {
                 let pushed = at.row(entry).ok().and_then(|row| {
-                    let (schema, stream) = (
-                        outline.streams.get(row.schema as usize)?.schema,
+                    let (&Declared { schema, lists, .. }, stream) = (
+                        outline.streams.get(row.schema as usize)?,
                         *streams.get(row.schema as usize)?,
                     );
                     Some(log.try_push(
@@ -230,6 +237,7 @@ impl<F: NorFlash> Target<'_, F> {
                         &Replay {
                             row,
                             schema,
+                            lists,
                             scratch: RefCell::new(bytemuck::pod_align_to_mut(scratch).1),
                         },
                     ))
@@ -245,12 +253,11 @@ impl<F: NorFlash> Target<'_, F> {
             }
         }
         log.split().0.skip(skipped);
-        self.commit(&mut log).await?;
-        log.split().0.suspend(at);
-        Ok(())
+        self.commit(&mut log, at).await
     }
 
     /// Rows of other firmware, whose schemas this one lacks, stay as they are.
+    #[inline(never)]
     async fn copy(
         &mut self,
         notebook: &Notebook,

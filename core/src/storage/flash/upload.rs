@@ -5,7 +5,6 @@
 
 use core::ops::Range;
 
-use super::chip::MAX_WORD_LEN;
 use super::journal::Journal;
 use super::mount::MIN_FRAME_LEN;
 use super::notebook::{MIN_SCRATCH_LEN, Notebook, Stretch};
@@ -13,9 +12,9 @@ use super::ring::Ring;
 use super::sectors::Sectors;
 use super::source::next_found;
 use super::{FlashError, NorFlash, flavor};
-use crate::coding::Plain;
+
 use crate::content::{Opening, Packet, Receipt, State};
-use crate::frame::{FrameKernels, Kind};
+use crate::frame::Kind;
 use crate::reader::frames::Found;
 
 /// A [`Ring`], or a [`Journal`] as of its last [`repack`](Journal::repack).
@@ -229,12 +228,8 @@ async fn read_packet<F: NorFlash>(
             room.len().min(len - offset).min((wanted.end - wanted.start).min(payload) as usize);
         let start = ring.sectors.payload(sequence);
         // A torn word can read differently twice, and so seem to hold a whole frame after a broken one.
-        let (word, skew) =
-            (&mut [0; MAX_WORD_LEN][..Sectors::<F>::WORD], (offset + taken) % Sectors::<F>::WORD);
-        if word.len() > MIN_FRAME_LEN && (1..taken).contains(&skew) && offset + taken < len {
-            ring.sectors.chip.read_all(start, offset + taken - skew, word).await;
-            taken -= if Plain.find_marker(word).is_none() { 0 } else { skew };
-        }
+        let skew = (offset + taken) % Sectors::<F>::WORD;
+        taken -= if Sectors::<F>::WORD > MIN_FRAME_LEN && skew < taken { skew } else { 0 };
         ring.sectors.chip.read_all(start, offset, &mut out[room.start..][..taken]).await;
         (Packet::finish(key, room.start + taken, out), wanted.start + taken as u64)
     } else {

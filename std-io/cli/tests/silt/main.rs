@@ -1,5 +1,6 @@
 //! The `silt` program, run as people run it.
 
+mod messages;
 mod nested;
 mod packing;
 mod repair;

@@ -7,11 +7,12 @@ use cortex_m::peripheral::syst::SystClkSource;
 /// An instruction takes a nanosecond, and the board's clock runs at 25 MHz.
 const INSTRUCTIONS_PER_TICK: u64 = 40;
 const TICK_MASK: u32 = (1 << 24) - 1;
-const PAINTED_WORDS: usize = 768;
+const PAINTED_WORDS: usize = 2048;
 const PAINT: u32 = 0x5117_5117;
 
 pub struct Meter {
     ticks: u64,
+    longest: u64,
     stack: usize,
 }
 
@@ -22,7 +23,7 @@ impl Meter {
         timer.set_clock_source(SystClkSource::Core);
         timer.set_reload(TICK_MASK);
         timer.enable_counter();
-        Self { ticks: 0, stack: 0 }
+        Self { ticks: 0, longest: 0, stack: 0 }
     }
 
     /// Adds the cost of `work`, which must take under 600 million instructions.
@@ -48,12 +49,14 @@ impl Meter {
             untouched += 1;
         }
         assert!(untouched > 0, "the stack grew past the paint");
-        self.ticks += u64::from(start.wrapping_sub(end) & TICK_MASK);
+        let ticks = u64::from(start.wrapping_sub(end) & TICK_MASK);
+        (self.ticks, self.longest) = (self.ticks + ticks, self.longest.max(ticks));
         self.stack = self.stack.max(4 * (PAINTED_WORDS - untouched));
         result
     }
 
     pub fn report(&self, name: &str) {
-        defmt::info!("{=str} {} {}", name, self.ticks * INSTRUCTIONS_PER_TICK, self.stack);
+        let [all, longest] = [self.ticks, self.longest].map(|ticks| ticks * INSTRUCTIONS_PER_TICK);
+        defmt::info!("{=str} {} {} {}", name, all, longest, self.stack);
     }
 }

@@ -1,24 +1,23 @@
 //! Replays a table from the host's `rows.bin` through siltlog and its peers, and reports what each
-//! cost. The file is a series of chunks: a length in four bytes, then up to 32 rows in postcard.
+//! cost.
 #![no_std]
 #![no_main]
 
 mod meter;
-#[path = "../peers.rs"]
+
 mod peers;
-mod row {
-    include!(env!("ROW_SOURCE"));
-}
+mod rows;
 
 use core::ffi::CStr;
 
-use embedded_io::{Read, ReadExactError};
 use firmware_example::board::{HostFile, exit};
 use meter::Meter;
 use peers::{PostcardCobs, PostcardHeatshrink};
-use row::Row;
+use rows::Row;
 use siltlog_core::writer::WRITER_LEN;
 use siltlog_core::{Identity, Writer};
+
+firmware_example::console!();
 
 /// For all of the writer's state.
 const RAM: usize = 8192;
@@ -67,22 +66,5 @@ fn create(name: &CStr) -> Option<HostFile> {
 
 /// Hands each row to `log`. Reading and parsing the file is not measured.
 fn replay(meter: &mut Meter, mut log: impl FnMut(&Row) -> Option<()>) -> Option<()> {
-    let mut file = HostFile::open(c"rows.bin").ok()?;
-    let mut chunk = [0; 32 << 10];
-    loop {
-        let mut len = [0; 4];
-        match file.read_exact(&mut len) {
-            Err(ReadExactError::UnexpectedEof) => return Some(()),
-            read => read.ok()?,
-        }
-        let chunk = chunk.get_mut(..u32::from_le_bytes(len) as usize)?;
-        file.read_exact(chunk).ok()?;
-        let (mut rows, mut rest) = (heapless::Vec::<Row, 32>::new(), &*chunk);
-        while !rest.is_empty() {
-            let row;
-            (row, rest) = postcard::take_from_bytes(rest).ok()?;
-            rows.push(row).ok()?;
-        }
-        meter.measure(|| rows.iter().try_for_each(&mut log))?;
-    }
+    rows::each_chunk(|rows| meter.measure(|| rows.iter().try_for_each(&mut log)))
 }
