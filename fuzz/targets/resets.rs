@@ -1,9 +1,9 @@
-//! A flash ring against a model, through any series of boots and power cuts.
+//! A flash ring or a journal against a model, through any series of boots and power cuts.
 #![no_main]
 
 use arbitrary::Arbitrary;
 use siltlog_tests::power::Tear;
-use siltlog_tests::sweep::{Rig, RingRig};
+use siltlog_tests::sweep::{Rig, RingRig, UploadingRig};
 use siltlog_tests::workload::Boot;
 
 #[derive(Arbitrary, Debug)]
@@ -25,8 +25,10 @@ fn check(mut rig: impl Rig, runs: &[Run]) {
     rig.check().unwrap();
 }
 
-libfuzzer_sys::fuzz_target!(|input: (u8, Vec<Run>)| match input.0 % 3 {
+libfuzzer_sys::fuzz_target!(|input: (u8, Vec<Run>)| match input.0 % 5 {
     0 => check(RingRig::<1, 256>::new(20), &input.1),
     1 => check(RingRig::<8, 1024>::new(8), &input.1),
+    2 => check(UploadingRig::<4, 512>::new(2, 40), &input.1),
+    3 => check(UploadingRig::<16, 1024>::new(3, 40), &input.1),
     _ => check(RingRig::<32, 512>::new(12), &input.1),
 });

@@ -50,7 +50,8 @@ fn a_wake_writes_its_row_and_at_most_20_bytes_and_reads_little() {
             assert!(flash.wear.programmed - before.programmed <= 8 + 20);
             assert!(
                 flash.wear.reads[3..] == before.reads[3..]
-                    && flash.wear.reads.iter().sum::<u64>() - before.reads.iter().sum::<u64>() <= 24
+                    && flash.wear.reads.iter().sum::<u64>() - before.reads.iter().sum::<u64>()
+                        <= 24
             );
             plain_wakes += 1;
         }

@@ -242,13 +242,14 @@ impl<M: Memory> Writer<M> {
         row: &R,
         medium: &mut W,
     ) -> Result<(), IoError<W::Error>> {
-        loop {
+        let cost = loop {
             self.drain(medium)?;
-            match self.try_push(stream, row) {
+            match self.recorder.find_room(stream, row) {
                 Err(WriteError::Full) => {}
-                pushed => return Ok(pushed?),
+                found => break found?,
             }
-        }
+        };
+        Ok(self.recorder.take(stream, row, cost)?)
     }
 
     /// Starts a large value for the [`Blob`](crate::Blob) field of this name.

@@ -96,7 +96,17 @@ impl<M: Memory> Recorder<M> {
         stream: Stream<T>,
         row: &R,
     ) -> Result<(), WriteError> {
-        let number = usize::from(stream.number);
+        let cost = self.find_room(stream, row)?;
+        self.take(stream, row, cost)
+    }
+
+    /// The first half of a push: checks the row, and returns its cost if that is free.
+    #[inline(always)]
+    pub(super) fn find_room<T, R: Row<T> + ?Sized>(
+        &mut self,
+        stream: Stream<T>,
+        row: &R,
+    ) -> Result<usize, WriteError> {
         let (words, slots) = self.memory.parts();
         let slot = stream.slot(slots)?;
         let cost = if const { matches!(R::TYPED, Some(row) if row.has_fixed_size(true)) } {
@@ -112,19 +122,31 @@ impl<M: Memory> Recorder<M> {
             cost
         };
         if cost > self.ledger.credit {
-            self.admit_row(number, cost)?;
+            self.admit_row(stream.number.into(), cost)?;
         }
+        Ok(cost)
+    }
+
+    /// The second half, which stores it.
+    #[inline(always)]
+    pub(super) fn take<T, R: Row<T> + ?Sized>(
+        &mut self,
+        stream: Stream<T>,
+        row: &R,
+        cost: usize,
+    ) -> Result<(), WriteError> {
+        let number = usize::from(stream.number);
 
         self.change(|this| {
             this.ledger.credit -= cost;
             let timekeeper = this.lend_clock::<T, R>(number);
-            let (mut store, slot) = this.store(number)?;
             let typed = const {
                 match R::TYPED {
                     Some(row) => Some((row.columns(), row.has_fixed_size(false))),
                     None => None,
                 }
             };
+            let (mut store, slot) = this.store_with(number, !matches!(typed, Some((_, true))))?;
             match typed {
                 Some((columns, dense)) => {
                     row.shred(Place::ROW, &mut store.typed(columns, dense.then_some(slot.queue))?)
@@ -227,12 +249,22 @@ impl<M: Memory> Recorder<M> {
 
     #[inline(always)]
     pub(super) fn store(&mut self, number: usize) -> Option<(Store<'_>, &mut Slot<M::Bytes>)> {
+        self.store_with(number, true)
+    }
+
+    /// A row whose every column is one lane of numbers needs no `layouts`.
+    #[inline(always)]
+    fn store_with(
+        &mut self,
+        number: usize,
+        layouts: bool,
+    ) -> Option<(Store<'_>, &mut Slot<M::Bytes>)> {
         let (words, slots) = self.memory.parts();
-        let (slot, (pool, layouts)) = (slots.get_mut(number)?, self.bounds.split(words)?);
+        let (slot, (pool, all)) = (slots.get_mut(number)?, self.bounds.split(words)?);
         Some((
             Store {
                 pool,
-                layouts: slot.layouts(layouts)?,
+                layouts: if layouts { slot.layouts(all)? } else { &[] },
                 ledger: &mut self.ledger,
                 dense_from: None,
             },

@@ -76,7 +76,7 @@ impl<'a> Store<'a> {
         }
         Some(Store {
             pool: self.pool,
-            layouts: self.layouts.get(..columns)?,
+            layouts: if queue.is_some() { &[] } else { self.layouts.get(..columns)? },
             ledger: self.ledger,
             dense_from,
         })
