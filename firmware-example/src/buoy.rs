@@ -69,6 +69,10 @@ pub fn wake<F: NorFlash>(
 
     if let Some(radio) = radio {
         let repacked = log.repack();
+        if matches!(committed, Err(IoError::Medium(FlashError::Full))) {
+            // The last receipt may have been lost, and the server answers only packets.
+            upload.rewind();
+        }
         exchange(&mut upload, &mut log, radio).map_err(IoError::Medium)?;
         repacked?;
     }

@@ -7,7 +7,7 @@ use arbitrary::Arbitrary;
 use siltlog::{Blob, Config, Reader, Record, Salvage, WriteOptions, Writer};
 use siltlog_core::coding::Plain;
 use siltlog_core::coding::deflate::Inflater;
-use siltlog_core::frame::{self, Head, Key, Kind};
+use siltlog_core::frame::{self, Head, Kind};
 use siltlog_core::reader::{InMemory, Rows};
 use siltlog_core::record::FieldType;
 use siltlog_core::scanner::{Event, Scanner, Step};

@@ -16,7 +16,7 @@ const MAX_WAITING_LEN: usize = 16 << 20;
 /// What a packet that waits takes beside its bytes.
 const WAITING_COST: usize = 64;
 
-/// Gathers the packets of one log of one device. The file grows as the gaps close, and is a log
+/// Gathers the packets of one log of one device. The file grows with each receipt, and is a log
 /// that can be read at any time.
 ///
 /// ```
@@ -139,12 +139,13 @@ impl Receiver {
         Ok(bytes)
     }
 
-    /// Whether packets have arrived that a gap keeps out of the file, as of the last receipt.
+    /// Whether packets have arrived that a gap keeps out of the file, or have not been stored yet.
     pub fn has_gaps(&self) -> bool {
         self.waiting_len > 0
     }
 
-    fn store(&mut self) -> Result<()> {
+    /// Writes and syncs all that has no gap before it, as a receipt does.
+    pub fn store(&mut self) -> Result<()> {
         let (mut at, mut ready) = (self.confirmed, Vec::new());
         let (mut waiting, mut voids, mut void_end) =
             (self.waiting.iter().peekable(), self.voids.iter().peekable(), 0);

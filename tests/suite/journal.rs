@@ -42,23 +42,23 @@ fn logged(rows: u32) -> Chip {
 
 #[test]
 fn a_wake_writes_its_row_and_at_most_20_bytes_and_reads_little() {
-    let (mut flash, mut plain_wakes) = (logged(1), 0);
-    for n in 1..8000 {
+    let (mut flash, mut plain_wakes) = (logged(300), 0);
+    for n in 300..8000 {
         let before = flash.wear.clone();
         wake(&mut flash, &noisy(n)).unwrap();
         if flash.wear.erases == before.erases {
             assert!(flash.wear.programmed - before.programmed <= 8 + 20);
+            let reads = flash.wear.reads.iter().sum::<u64>() - before.reads.iter().sum::<u64>();
             assert!(
-                flash.wear.reads[3..] == before.reads[3..]
-                    && flash.wear.reads.iter().sum::<u64>() - before.reads.iter().sum::<u64>()
-                        <= 24
+                flash.wear.reads[3..] == before.reads[3..] && reads <= 24,
+                "{reads} reads for row {n}"
             );
             plain_wakes += 1;
         }
     }
     let (dump, kept) = (flash.dump(), span(&flash.dump()));
     assert!(
-        plain_wakes > 7800 && kept.end == 8000 && kept.len() > 2200 && flash.wear.refused == 0,
+        plain_wakes > 7500 && kept.end == 8000 && kept.len() > 2200 && flash.wear.refused == 0,
         "{plain_wakes} {kept:?}"
     );
     // All of it is one boot, whose rows are numbered on.
@@ -267,4 +267,14 @@ fn what_cannot_work_is_refused_and_costs_no_row() {
         span(&flash.dump()) == (0..6)
             && Reader::from_bytes(flash.dump()).unwrap().streams().len() == 1
     );
+}
+
+#[test]
+fn a_word_that_will_not_take_a_write_costs_no_row() {
+    for offset in (200..400).step_by(4) {
+        let mut flash = logged(2);
+        flash.spoil(offset);
+        (2..20).for_each(|n| wake(&mut flash, &noisy(n)).unwrap());
+        assert_eq!((span(&flash.dump()), flash.wear.refused > 0), (0..20, true));
+    }
 }

@@ -166,3 +166,14 @@ fn a_commit_ends_although_rows_come_faster_than_they_leave() {
     }
     assert_eq!((outbox.next_job(recorder), span(&out)), (Ok(Job::Flush), 0..100));
 }
+
+#[test]
+fn a_row_that_fits_only_its_reserve_is_taken() {
+    let (mut buffer, mut out) = ([0; 1024], Vec::new());
+    let mut log = Writer::new(&mut buffer, IDENTITY).unwrap();
+    let (stream, fault) = (log.stream::<Fault>("faults").unwrap(), Fault { text: "x".repeat(450) });
+    log.reserve(stream, 1, 450).unwrap();
+    (0..5).for_each(|_| log.write(stream, &fault, &mut out).unwrap());
+    log.finish(&mut out).unwrap();
+    assert_eq!(read_rows::<Fault>(&out, "faults").len(), 5);
+}

@@ -209,3 +209,45 @@ fn what_is_damaged_or_foreign_is_refused() {
         ));
     }
 }
+
+#[test]
+fn a_boot_that_only_uploads_sends_the_last_commit_wherever_it_ended() {
+    for rows in 190..330 {
+        let (mut flash, mut rng, folder) =
+            (Chip::new(10), Rng::with_seed(1), tempfile::tempdir().unwrap());
+        boot(&mut flash, WhenFull::Stop, |ring, _, config| {
+            let mut buffer = [0; 4096];
+            let mut log = Writer::new(&mut buffer, config).unwrap();
+            let stream = log.stream::<Noisy>("s").unwrap();
+            (0..rows).for_each(|n| log.push(stream, &noisy(n)).unwrap());
+            log.commit(ring).unwrap();
+        });
+        round(&mut flash, &mut receiver(folder.path()), 222, 0.0, &mut rng);
+        assert_eq!(span(&received(folder.path())), 0..rows);
+    }
+}
+
+#[test]
+fn a_ring_that_fills_between_commits_is_freed_by_uploading() {
+    let (mut flash, folder) = (Chip::new(8), tempfile::tempdir().unwrap());
+    let mut server = receiver(folder.path());
+    boot(&mut flash, WhenFull::OverwriteConfirmed, |ring, upload, config| {
+        let mut buffer = [0; 1024];
+        let mut log = Writer::new(&mut buffer, config).unwrap();
+        let stream = log.stream::<Noisy>("s").unwrap();
+        for n in 0..=5000 {
+            let mut step = |ring: &mut Ring<_>| {
+                if n < 5000 { log.write(stream, &noisy(n), ring) } else { log.commit(ring) }
+            };
+            if step(ring).is_err() | (n == 5000) {
+                while let Some(packet) = upload.next_packet(ring, &mut [0; 51]).unwrap() {
+                    server.accept(packet).unwrap();
+                }
+                upload.accept(ring, &server.receipt(51).unwrap()).unwrap();
+                step(ring).unwrap();
+            }
+        }
+    });
+    round(&mut flash, &mut server, 51, 0.0, &mut Rng::with_seed(1));
+    assert_eq!(span(&received(folder.path())), 0..5000);
+}

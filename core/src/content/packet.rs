@@ -38,7 +38,9 @@ pub struct Packet<'a> {
 }
 
 impl<'a> Packet<'a> {
-    /// The least room that is enough for any packet, and for any receipt.
+    /// The most that a packet takes beside its bytes.
+    pub const MAX_OVERHEAD: usize = 10 + CHECK_LEN;
+    /// The least room that is enough for any void packet, and for any receipt.
     pub const MIN_LEN: usize = 24;
 
     /// Reads a packet.

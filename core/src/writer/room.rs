@@ -48,14 +48,18 @@ impl<M: Memory> Recorder<M> {
             .parts()
             .1
             .get_mut(number)
-            .filter(|slot| admitted == Err(WriteError::Full) && slot.reserved > 0)
+            .filter(|slot| admitted.is_err() && slot.reserved > 0)
         else {
             return admitted;
         };
         // A commit may have spent what was kept for sealing the stream's next block.
         let draw = cost + Needs::of(Schema::checked_before(slot.schema.as_ref())).reserve;
-        if draw > (slot.reserved - slot.drawn) as usize {
+        if draw > slot.reserved as usize {
             return admitted;
+        }
+        if draw > (slot.reserved - slot.drawn) as usize {
+            (self.wanted, self.has_output) = (slot.drawn as usize, true);
+            return Err(WriteError::Full);
         }
         slot.drawn += draw as u32;
         (self.ledger.reserve, self.ledger.credit, self.review_below) =

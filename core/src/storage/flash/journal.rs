@@ -155,6 +155,12 @@ impl<'a, F: NorFlash> Journal<'a, F> {
         Ok(Stream::new(number, fingerprint))
     }
 
+    /// Whether the next commit begins a boot, once the streams are added. Earlier anchors do not date
+    /// its rows, so that is the time to log one.
+    pub fn begins_boot(&self) -> bool {
+        !self.is_current(self.known.as_ref().and_then(Option::as_ref))
+    }
+
     /// Makes a row durable, and first repacks the others if there is no room for it. If the flash
     /// fails or the future is dropped, the row may be in the log or not.
     pub async fn commit<T, R: Row<T> + ?Sized>(
@@ -209,8 +215,12 @@ impl<'a, F: NorFlash> Journal<'a, F> {
             .await
             .map_err(IoError::Medium)?
             .map(|found| found.0);
-        if let Some(checkpoint) = self.checkpoint(page.as_ref()) {
-            self.go_back_to(&checkpoint);
+        match self.checkpoint(page.as_ref()) {
+            Some(checkpoint) => self.go_back_to(&checkpoint),
+            None => {
+                self.ring.find_end(self.buffer).await.map_err(IoError::Medium)?;
+                self.end = self.ring.settled;
+            }
         }
         Ok(page)
     }

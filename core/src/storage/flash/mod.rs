@@ -176,7 +176,7 @@ pub enum FlashError<E> {
     )]
     Layout,
     /// The room for a packet is too small.
-    #[error("a packet needs room for at least {} bytes", crate::content::Packet::MIN_LEN)]
+    #[error("a packet needs room for at least 24 bytes, and for a word of the flash and 14 more")]
     PacketTooShort,
     /// The receipt is damaged, or is of another log.
     #[error("the receipt is damaged, or is of another log")]

@@ -63,8 +63,11 @@ impl<F: NorFlash> Ring<F> {
                 && sectors.is_erased_for(next.sequence).await;
         }
         // A first cell that is torn may read as blank next time, and its sector be opened afresh.
+        self.is_doubtful = opened_cells == 1 && end > 0;
         self.settled = match before.filter(|&before| before >= newest.first) {
-            _ if opened_cells > 1 => Some((opened.sequence, (opened_cells * cell).min(payload))),
+            _ if opened_cells > 1 || self.is_doubtful => {
+                Some((opened.sequence, (opened_cells * cell).min(payload)))
+            }
             Some(before) => Some((
                 before,
                 (sectors.used_cells(before).await * cell).min(opened.previous_len as usize),

@@ -286,10 +286,24 @@ impl Notebook {
         if chip.probe(address).await.is_err() {
             return Ok(false);
         }
-        chip.write(address + word as u32, frame).await?;
+        // A frame that does not read back is not there, and the next sector can take it.
+        if let Err(error) = chip.write(address + word as u32, frame).await {
+            return if chip.holds(address + word as u32, frame).await? {
+                Err(error)
+            } else {
+                Ok(false)
+            };
+        }
         let mut trailer = [0; MAX_WORD_LEN];
         trailer[..2].copy_from_slice(&(frame.len() as u16).to_le_bytes());
-        chip.write(address + (word + frame.len()) as u32, &trailer[..trailer_len::<F>()]).await?;
+        if chip
+            .write(address + (word + frame.len()) as u32, &trailer[..trailer_len::<F>()])
+            .await
+            .is_err()
+        {
+            page.end = end;
+            return chip.holds(address + word as u32, frame).await;
+        }
         (page.end, page.next_entry) = (end, Some(next_entry));
         Ok(true)
     }
@@ -338,7 +352,7 @@ impl Notebook {
             (padded::<F>(scratch, |out| opening.encode(self.kind, out))?, opening.entries);
         let mut page = Page { opening, end: 0, next_entry: Some(entries) };
         for _ in 0..2 {
-            if !self.write(chip, &mut page, frame, entries).await? {
+            if !self.write(chip, &mut page, frame, entries).await? || page.next_entry.is_none() {
                 return Err(if page.next_entry.is_some() {
                     FlashError::Layout
                 } else {

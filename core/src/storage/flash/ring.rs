@@ -2,6 +2,7 @@
 
 use core::ops::Range;
 
+use super::chip::is_blank;
 use super::sectors::{MAX_CELL_LEN, Sectors};
 use super::source::RingSource;
 use super::{FlashError, NorFlash, WhenFull, Write, flavor};
@@ -41,6 +42,8 @@ pub struct Ring<F> {
     when_full: WhenFull,
     /// The sequence and offset before which no later boot will write, so that an upload may go so far.
     pub(super) settled: Option<(u32, usize)>,
+    /// That holds only once something more has been written to the sector.
+    pub(super) is_doubtful: bool,
     /// The address below which a server has the log.
     pub(super) confirmed: u64,
 }
@@ -96,6 +99,7 @@ impl<F: NorFlash> Ring<F> {
             is_programming: false,
             when_full,
             settled: None,
+            is_doubtful: false,
             confirmed: 0,
         })
     }
@@ -106,6 +110,7 @@ impl<F: NorFlash> Ring<F> {
             (first, sequence, boot, place);
         (self.next_is_erased, self.pending_len, self.ends_blank, self.is_programming) =
             (false, 0, false, false);
+        self.is_doubtful = false;
     }
 
     /// The bytes that the ring is sure to keep: one sector may be erased ahead, and the newest barely begun.
@@ -172,7 +177,7 @@ impl<F: NorFlash> Ring<F> {
 
     /// Settles where the next bytes go, and returns that offset in the newest sector. Here and below,
     /// each write is taken to fail until it has returned, in case its future is dropped.
-    async fn settle(&mut self) -> Result<usize, FlashError<F::Error>> {
+    pub(super) async fn settle(&mut self) -> Result<usize, FlashError<F::Error>> {
         let (payload, cell) = (Sectors::<F>::PAYLOAD, Sectors::<F>::CELL);
         let mut failed = false;
         loop {
@@ -237,7 +242,11 @@ impl<F: NorFlash> Ring<F> {
                 self.sectors.write_payload(self.next.sequence - 1, offset, pending, again).await;
             self.is_programming = false;
             let Err(error) = written else {
+                let shows = !is_blank(pending);
                 (self.place, self.pending_len) = (Place::At(offset + pending.len()), 0);
+                if shows {
+                    self.settled = self.written();
+                }
                 break;
             };
             self.place = Place::Next(offset);
@@ -285,10 +294,6 @@ impl<F: NorFlash> Write for Ring<F> {
         while self.ends_blank || !self.pending_len.is_multiple_of(Sectors::<F>::WORD) {
             self.write(&[0]).await?;
         }
-        self.program().await?;
-        if let Place::At(1..) = self.place {
-            self.settled = self.written();
-        }
-        Ok(())
+        self.program().await
     }
 }

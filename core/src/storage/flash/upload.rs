@@ -22,7 +22,7 @@ pub trait Uploadable {
     /// Its flash.
     type Flash: NorFlash;
 
-    /// The ring, and the sequence and offset at which its committed bytes end.
+    /// The ring, and the sequence and offset up to which it may be sent.
     #[doc(hidden)]
     fn parts(&mut self) -> (&mut Ring<Self::Flash>, Option<(u32, usize)>);
 
@@ -69,7 +69,7 @@ fn address<F: NorFlash>(ring: &Ring<F>, (sequence, offset): (u32, usize)) -> u64
 
 /// Whether the log can have come so far.
 fn is_plausible<F: NorFlash>(ring: &Ring<F>, receipt: &Receipt) -> bool {
-    receipt.next <= address(ring, (ring.next.sequence, 0))
+    receipt.next <= ring.written().map_or(0, |end| address(ring, end))
 }
 
 #[flavor]
@@ -113,13 +113,13 @@ impl Upload {
     }
 
     /// Fills `out` with the next packet, or a start of it: first what the server lacks, and then what
-    /// is new. There is none once all that is committed has been sent.
+    /// is new. There is none once all that is on the flash has been sent.
     pub async fn next_packet<'a, F: NorFlash>(
         &mut self,
         log: &mut impl Uploadable<Flash = F>,
         out: &'a mut [u8],
     ) -> Result<Option<&'a [u8]>, FlashError<F::Error>> {
-        if out.len() < Packet::MIN_LEN {
+        if out.len() < Packet::MIN_LEN.max(Packet::MAX_OVERHEAD + Sectors::<F>::WORD) {
             return Err(FlashError::PacketTooShort);
         }
         let (ring, Some(end)) = log.parts() else { return Ok(None) };
@@ -127,6 +127,13 @@ impl Upload {
         let wanted = wanted.start..wanted.end.min(address(ring, end));
         if wanted.is_empty() {
             return Ok(None);
+        }
+        if ring.is_doubtful {
+            // A ring that is full will open no sector afresh either.
+            match ring.settle().await {
+                Ok(_) | Err(FlashError::Full) => ring.is_doubtful = false,
+                Err(error) => return Err(error),
+            }
         }
         ring.sectors.chip.has_failed = false;
         let mut packet = read_packet(ring, end, wanted.clone(), out).await?;
