@@ -77,6 +77,7 @@ pub struct Scanner {
     skipped: Option<(u64, Gap)>,
     /// The damage before the frame at `offset` has been yielded.
     reported: bool,
+    is_joining: bool,
 }
 
 impl Scanner {
@@ -88,6 +89,11 @@ impl Scanner {
     /// A scanner for the log that has this key.
     pub fn for_key(key: Key) -> Self {
         Self { log: Some(Log { key, identity: None, last: None }), ..Self::default() }
+    }
+
+    /// A scanner that joins a log at an offset, and so takes no frame before that to be missing.
+    pub fn joining(key: Key, offset: u64) -> Self {
+        Self { offset, is_joining: true, ..Self::for_key(key) }
     }
 
     /// Where the input to the next call must start.
@@ -113,10 +119,10 @@ impl Scanner {
         })
     }
 
-    /// Passes over the frame at the offset unread: one that it [`expects`](Self::expects), and
-    /// whose length the next frame's start bears out. Verify it before using any of it.
-    pub fn pass(&mut self, head: Head, len: usize) {
-        self.offset += len as u64;
+    /// Passes over frames unread, from one that it [`expects`](Self::expects) to that of `head`: as the
+    /// next frame's start bears out their length, or an index does. Verify them before using any.
+    pub fn pass(&mut self, head: Head, len: u64) {
+        self.offset += len;
         self.log = self.log.map(|log| Log { last: Some((head.boot, head.position)), ..log });
     }
 
@@ -234,7 +240,11 @@ impl Scanner {
 
     /// Yields the gap before `frame` if there is one, and the frame itself on the next call.
     fn accept<'a>(&mut self, frame: Frame<'a>, log: Log) -> Event<'a> {
-        let first = if frame.head.kind == Kind::SEQUEL { frame.head.position } else { 0 };
+        let first = if frame.head.kind == Kind::SEQUEL || self.is_joining {
+            frame.head.position
+        } else {
+            0
+        };
         let expected = log.last.map_or(first, |(_, position)| position.saturating_add(1));
         if !self.reported
             && let Some(gap) = self.gap(frame.head.position.saturating_sub(expected))
@@ -244,7 +254,7 @@ impl Scanner {
         }
         let offset = self.offset;
         self.offset += frame.len as u64;
-        self.reported = false;
+        (self.reported, self.is_joining) = (false, false);
         self.log = Some(Log { last: Some((frame.head.boot, frame.head.position)), ..log });
         Event::Frame { offset, frame, starts_log: log.last.is_none() }
     }

@@ -52,6 +52,22 @@ pub enum Error {
     Damaged(String),
     #[error("a piece is damaged or missing {within} bytes into a value{}", offset.map_or(String::new(), |offset| format!(", at or before byte {offset} of the file")))]
     LostPiece { offset: Option<u64>, within: usize },
+    #[error("their block is damaged or missing")]
+    LostBlock,
+    #[error("there are no logs in {}", .0.display())]
+    NoFiles(PathBuf),
+    #[error("cannot write {}: {cause}", path.display())]
+    Upload { path: PathBuf, cause: io::Error },
+    #[error("the filter is wrong: {0}")]
+    Filter(String),
+    #[error("cannot compact: {0}")]
+    Edit(String),
+    #[error("a log that is only in memory cannot be split; use `byte_range`")]
+    InMemory,
+    #[error("the bytes are not those of a split, or of one by another version of siltlog")]
+    BadSplit,
+    #[error("a thread of the scan could not be started, or has panicked")]
+    Thread,
     #[error("{}: {cause}", path.display())]
     InFile { path: PathBuf, cause: Box<Error> },
     /// Two versions of a schema give a field different meanings.

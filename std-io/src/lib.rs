@@ -28,25 +28,32 @@
 //! ```
 
 pub mod arrow;
+mod compact;
 mod error;
 mod file;
+mod filter;
 pub mod kernels;
 mod merge;
 mod read;
 mod recover;
+pub mod store;
 mod tree;
 mod upload;
 mod write;
 
+pub use compact::{Compacted, Compaction, Edit};
 pub use error::{Conflict, Cure, Error, Result};
 pub use file::SyncedFile;
+pub use filter::{Comparison, Filter};
 pub use read::{
-    BOOT, Batches, BlobReader, Health, Incident, Intact, LogInfo, ROW, Reader, RowRange, Rows,
-    Scan, StreamInfo, UTC,
+    BOOT, Batches, BlobReader, Clash, DEVICE, Effort, FILE, GENERATION, Health, Incident, Intact,
+    LogInfo, METADATA, OpenOptions, ROW, Reader, RowRange, Rows, Scan, Split, StreamInfo, Traffic,
+    UTC,
 };
 pub use recover::{Recovered, Salvage};
 pub use siltlog_core as core;
 pub use siltlog_core::record::{Blob, Dynamic, KeyValue, Record, Value};
+pub use siltlog_core::writer::Index;
 pub use siltlog_core::{Config, Identity, Stream};
 pub use siltlog_derive::HostRecord as Record;
 pub use tree::Tree;

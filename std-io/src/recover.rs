@@ -52,8 +52,7 @@ pub struct Recovered {
 impl Salvage {
     /// Searches all of a file, which is only read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        Self::search(Source::open(path).map_err(|cause| Error::Open { path: path.into(), cause })?)
+        Self::search(Source::open(path.as_ref())?)
     }
 
     /// Searches bytes that are in memory.
@@ -258,7 +257,8 @@ impl<W: Write> Copier<W> {
             let content = Content::parse(kind, &body)
                 .map_err(|cause| Error::Frame { offset: bytes.start, cause })?;
             let (block, whole) = match content {
-                Content::Tail => continue,
+                // The frames move, so what an index says of their offsets would be wrong.
+                Content::Tail | Content::Index(_) => continue,
                 Content::Block(block) => (Some(block), true),
                 Content::Directory(paged) => (
                     Some(paged.block),

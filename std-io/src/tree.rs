@@ -109,12 +109,17 @@ impl Tree {
 
     /// The name of each leaf column, such as `accel[2]` or `fix.satellites[].id`.
     pub fn column_names(&self) -> Vec<String> {
-        let mut names = Vec::new();
-        self.name_columns(String::new(), &mut names);
-        names
+        self.leaves().into_iter().map(|leaf| leaf.0).collect()
     }
 
-    fn name_columns(&self, path: String, names: &mut Vec<String>) {
+    /// The name of each leaf column, and whether it is of blobs.
+    pub(crate) fn leaves(&self) -> Vec<(String, bool)> {
+        let mut leaves = Vec::new();
+        self.list_leaves(String::new(), &mut leaves);
+        leaves
+    }
+
+    fn list_leaves(&self, path: String, leaves: &mut Vec<(String, bool)>) {
         for (index, (_, child)) in self.placed_children().enumerate() {
             let path = match self.shape {
                 Shape::Array(_) => format!("{path}[{index}]"),
@@ -122,11 +127,25 @@ impl Tree {
                 _ if path.is_empty() => child.name.clone(),
                 _ => format!("{path}.{}", child.name),
             };
-            child.name_columns(path, names);
+            child.list_leaves(path, leaves);
         }
         if self.shape.stored_as().is_some() {
-            names.push(path);
+            leaves.push((path, self.shape == Shape::Blob));
         }
+    }
+
+    /// Whether the record has a field of this name that an index can have as its key.
+    pub(crate) fn has_key(&self, name: &str) -> bool {
+        self.children
+            .iter()
+            .any(|field| field.name == name && matches!(field.shape, Shape::Leaf(_)))
+    }
+
+    /// The record's own field that dates its rows.
+    pub fn time_field(&self) -> Option<&Self> {
+        self.children
+            .iter()
+            .find(|field| field.attributes.time.is_some() && matches!(field.shape, Shape::Leaf(_)))
     }
 }
 

@@ -10,7 +10,7 @@ use siltlog_core::coding::numeric::Planner;
 use siltlog_core::frame::MARKER;
 use siltlog_core::record::{Blob, Dynamic, Record, Row};
 use siltlog_core::schema::Schema;
-use siltlog_core::writer::{Memory, Owned};
+use siltlog_core::writer::{Index, Memory, Owned};
 use siltlog_core::{Config, Identity, Stream, WriteError};
 
 use crate::arrow::{BatchRows, from_schema};
@@ -35,12 +35,14 @@ pub struct WriteOptions<'a> {
     pub buffer_len: usize,
     /// Default: [`Planner::Thorough`].
     pub planner: Planner,
+    /// Whether streams get statistics, and an index of their rows and their time. Default: yes.
+    pub indexed: bool,
 }
 
 impl Default for WriteOptions<'_> {
     fn default() -> Self {
         let config = Config::new(Identity { device: b"", generation: unique_generation() });
-        Self { config, buffer_len: 24 << 20, planner: Planner::Thorough }
+        Self { config, buffer_len: 24 << 20, planner: Planner::Thorough, indexed: true }
     }
 }
 
@@ -69,6 +71,7 @@ impl<W: io::Write> embedded_io::Write for Medium<W> {
 pub struct Writer<W: io::Write = SyncedFile, M: Memory = Owned<Host>> {
     log: siltlog_core::Writer<M>,
     medium: Medium<W>,
+    indexed: bool,
     finished: bool,
 }
 
@@ -108,11 +111,13 @@ impl Writer {
 impl<W: io::Write> Writer<W> {
     /// Starts a log in `sink`.
     pub fn new(sink: W, options: WriteOptions) -> Result<Self> {
-        let WriteOptions { config, buffer_len, planner } = options;
-        Ok(Self::from_core(
+        let WriteOptions { config, buffer_len, planner, indexed } = options;
+        let mut writer = Self::from_core(
             siltlog_core::Writer::owned(buffer_len, Host::default(), planner, config)?,
             sink,
-        ))
+        );
+        writer.indexed = indexed;
+        Ok(writer)
     }
 
     /// Adds a stream of this schema, for rows of [`Value`](crate::Value)s or record batches.
@@ -140,19 +145,40 @@ impl<W: io::Write> Writer<W> {
 impl<W: io::Write, M: Memory> Writer<W, M> {
     /// Gives a writer of the core, such as one in a device's worth of RAM, somewhere to write.
     pub fn from_core(log: siltlog_core::Writer<M>, sink: W) -> Self {
-        Self { log, medium: Medium(sink), finished: false }
+        Self { log, medium: Medium(sink), indexed: false, finished: false }
     }
 
     fn add<T>(
         &mut self,
         add: impl Fn(&mut siltlog_core::Writer<M>) -> Result<Stream<T>, WriteError>,
     ) -> Result<Stream<T>> {
+        let stream = self.with_room(add)?;
+        if self.indexed {
+            let tree = Tree::of(self.log.split().0.schema(stream)?);
+            self.with_room(|log| log.split().0.keep_statistics(stream))?;
+            self.index(
+                stream,
+                tree.time_field().map_or(Index::Rows, |time| Index::Keys(&time.name)),
+            )?;
+        }
+        Ok(stream)
+    }
+
+    fn with_room<T>(
+        &mut self,
+        work: impl Fn(&mut siltlog_core::Writer<M>) -> Result<T, WriteError>,
+    ) -> Result<T> {
         loop {
-            match add(&mut self.log) {
+            match work(&mut self.log) {
                 Err(WriteError::Full) => self.log.drain(&mut self.medium)?,
-                added => return Ok(added?),
+                done => return Ok(done?),
             }
         }
+    }
+
+    /// Chooses what a stream has in the index, before its first row.
+    pub fn index<T>(&mut self, stream: Stream<T>, index: Index) -> Result<()> {
+        self.with_room(|log| log.index(stream, index))
     }
 
     /// Adds a row. After an error the row is not in the log.

@@ -134,8 +134,8 @@ fn reading_other_columns_reads_neither_blobs_nor_pages() {
                 .map(|row| row.unwrap().n)
                 .eq(0..rows)
         );
-        println!("{} of {} bytes were read", reader.bytes_read(), reader.byte_len());
-        assert!(reader.bytes_read() < reader.byte_len() / 20);
+        println!("{} of {} bytes were read", reader.traffic().bytes, reader.byte_len());
+        assert!(reader.traffic().bytes < reader.byte_len() / 20);
     }
 }
 

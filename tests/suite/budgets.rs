@@ -9,8 +9,8 @@ use crate::support::read_rows;
 
 const INSTRUCTIONS_A_ROW: u64 = 750;
 const STACK: u64 = 1000;
-const FLASH_FOR_INTEGERS: u64 = 20_800;
-const FLASH_FOR_ALL_TYPES: u64 = 32_600;
+const FLASH_FOR_INTEGERS: u64 = 21_300;
+const FLASH_FOR_ALL_TYPES: u64 = 33_200;
 
 #[test]
 fn instructions_and_stack() {

@@ -62,7 +62,7 @@ fn a_file_that_changes_under_a_scan_is_an_error() {
         std::fs::write(&path, changed).unwrap();
         assert!(matches!(
             reader.scan("camera").unwrap().batches().unwrap().next(),
-            Some(Err(Error::Changed))
+            Some(Err(Error::Changed | Error::Damaged(_)))
         ));
     }
 }

@@ -37,7 +37,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    pub(super) fn parse(kind: Kind, body: &'a [u8]) -> Result<Self, ContentError> {
+    pub(crate) fn parse(kind: Kind, body: &'a [u8]) -> Result<Self, ContentError> {
         let mut source = Source(body);
         let (schema, first_row): (u32, u64) = (source.vint()?, source.vint()?);
         let rows = if kind == Kind::ROW { 1 } else { source.wide_vint()? };

@@ -3,17 +3,20 @@
 mod block;
 mod chunk;
 mod header;
+mod index;
 mod journal;
 mod loss;
 mod packet;
 mod piece;
 mod sector;
 mod stream;
+mod summary;
 
 pub use block::{Block, Chunks};
 pub use chunk::{Chunk, Levels, Strings};
 pub(crate) use chunk::{DEFLATED, LevelsMode, VERBATIM};
 pub use header::{Header, Identity, VERSION};
+pub use index::{IndexFrame, Part, Stretch};
 pub(crate) use journal::State;
 pub use journal::{Checkpoint, Opening};
 pub use loss::Loss;
@@ -21,6 +24,7 @@ pub use packet::{Packet, Receipt};
 pub use piece::{Directory, Piece};
 pub use sector::SectorMark;
 pub use stream::StreamSchema;
+pub use summary::{Bloom, ColumnStatistics, Ranks, Statistics};
 
 use crate::coding;
 use crate::frame::Kind;
@@ -67,6 +71,12 @@ pub enum Content<'a> {
     Piece(Piece<'a>),
     /// Rows whose chunks came before as pages.
     Directory(Directory<'a>),
+    /// What the stretches before it hold.
+    Index(IndexFrame<'a>),
+    /// The ranges of a block's columns.
+    Statistics(Statistics<'a>),
+    /// A filter of a block's keys.
+    Bloom(Bloom<'a>),
     /// Rows that were never written.
     Loss(Loss),
     /// The log was finished here.
@@ -84,6 +94,9 @@ impl<'a> Content<'a> {
             Kind::BLOCK | Kind::ROW => Self::Block(Block::parse(kind, body)?),
             Kind::PIECE | Kind::PAGE => Self::Piece(Piece::parse(body)?),
             Kind::DIRECTORY => Self::Directory(Directory::parse(Block::parse(kind, body)?)?),
+            Kind::INDEX => Self::Index(IndexFrame::parse(body)?),
+            Kind::STATISTICS => Self::Statistics(Statistics::parse(body)?),
+            Kind::BLOOM => Self::Bloom(Bloom::parse(body)?),
             Kind::LOSS => Self::Loss(Loss::parse(body)?),
             Kind::TAIL => Self::Tail,
             _ if kind.is_optional() => Self::Unknown,

@@ -73,6 +73,12 @@ impl Kind {
     pub const TAIL: Self = Self(0x40);
     /// A count of rows that there was no room for.
     pub const LOSS: Self = Self(0x41);
+    /// What the stretches before it hold.
+    pub const INDEX: Self = Self(0x42);
+    /// The ranges of a block's columns.
+    pub const STATISTICS: Self = Self(0x43);
+    /// A filter of a block's keys.
+    pub const BLOOM: Self = Self(0x44);
 
     /// Whether the body is a header's, which verifies with [`Key::HEADER`].
     pub const fn is_header(self) -> bool {

@@ -6,7 +6,7 @@ use crate::content::ContentError;
 use crate::frame::{Frame, Key};
 use crate::scanner::{Event, Gap, Scanner, Step};
 
-/// Bytes that can be read from their start more than once.
+/// Bytes that can be read from any place.
 pub trait Source {
     /// Why reading failed.
     type Error;
@@ -14,8 +14,11 @@ pub trait Source {
     /// Reads the next bytes, and returns how many; none means the end.
     fn read(&mut self, out: &mut [u8]) -> Result<usize, Self::Error>;
 
-    /// Goes back to the start.
-    fn rewind(&mut self) -> Result<(), Self::Error>;
+    /// How far [`seek`](Self::seek) can go.
+    fn end(&self) -> u64;
+
+    /// Goes to a place. Zero is the start, and a greater place is never before a lesser one.
+    fn seek(&mut self, place: u64) -> Result<(), Self::Error>;
 }
 
 /// A log in memory, or in flash that is mapped to memory.
@@ -41,8 +44,12 @@ impl Source for InMemory<'_> {
         Ok(len)
     }
 
-    fn rewind(&mut self) -> Result<(), Self::Error> {
-        self.read = 0;
+    fn end(&self) -> u64 {
+        self.log.len() as u64
+    }
+
+    fn seek(&mut self, place: u64) -> Result<(), Self::Error> {
+        self.read = place.min(self.end()) as usize;
         Ok(())
     }
 }
@@ -120,7 +127,7 @@ impl<'a> Frames<'a> {
                     let read = source.read(self.space()).map_err(ReadError::Source)?;
                     self.fill(read);
                 }
-                Progress::Rewind => source.rewind().map_err(ReadError::Source)?,
+                Progress::Rewind => source.seek(0).map_err(ReadError::Source)?,
                 Progress::End => return Ok(None),
             }
         }

@@ -25,6 +25,7 @@ mod cursor;
 pub(crate) mod frames;
 mod replay;
 mod rows;
+mod seek;
 
 use frames::{Found, Frames, Spot};
 pub use frames::{InMemory, Source};
@@ -32,7 +33,7 @@ pub(crate) use replay::{ListDecoder, Replay};
 pub use rows::{Rows, RowsError};
 
 use crate::content::{Block, Content, ContentError};
-use crate::frame::Kind;
+use crate::frame::{Key, Kind};
 use crate::scanner::Scanner;
 use crate::schema::Schema;
 
@@ -97,6 +98,10 @@ pub struct Reader<'a, S> {
     other_schema: Option<SchemaId>,
     /// Of the frame that was found last.
     body: core::ops::Range<usize>,
+    boot: u32,
+    /// The key of the first log, and what its first boot calls the schema.
+    key: Option<Key>,
+    first_known: Option<SchemaId>,
 }
 
 impl<'a, S: Source> Reader<'a, S> {
@@ -117,6 +122,9 @@ impl<'a, S: Source> Reader<'a, S> {
             known: None,
             other_schema: None,
             body: 0..0,
+            boot: 0,
+            key: None,
+            first_known: None,
         };
         // Look ahead, as the first copy of the schema may have been overwritten.
         let mut first_boot = None;
@@ -133,14 +141,19 @@ impl<'a, S: Source> Reader<'a, S> {
                 let _ = reader.inspect(spot);
             }
         }
-        (reader.logs, reader.other_schema) = (0, None);
+        (reader.logs, reader.other_schema, reader.key, reader.first_known) =
+            (0, None, reader.frames.key(), reader.known);
         reader.frames.restart(Scanner::new());
-        reader.source.rewind().map_err(ReadError::Source)?;
+        reader.source.seek(0).map_err(ReadError::Source)?;
         Ok(reader)
     }
 
     /// The next block.
     pub fn next_block(&mut self) -> Result<Option<Block<'_>>, ReadError<S::Error>> {
+        Ok(self.next_with_boot()?.map(|(_, block)| block))
+    }
+
+    fn next_with_boot(&mut self) -> Result<Option<(u32, Block<'_>)>, ReadError<S::Error>> {
         loop {
             match self.frames.next(&mut self.source)? {
                 None => return Ok(None),
@@ -154,11 +167,16 @@ impl<'a, S: Source> Reader<'a, S> {
                     let Content::Block(block) = self.content(spot)? else {
                         return Err(ReadError::Paged { offset: spot.offset });
                     };
-                    return Ok(Some(block));
+                    return Ok(Some((spot.head.boot, block)));
                 }
                 Some(Found::Frame(_)) => {}
             }
         }
+    }
+
+    /// The boot that wrote the last block.
+    pub fn boot(&self) -> u32 {
+        self.boot
     }
 
     /// Takes note of the stream's schemas, and says whether the frame is one of its blocks.
@@ -168,7 +186,8 @@ impl<'a, S: Source> Reader<'a, S> {
             return Ok(false);
         }
         self.body = self.frames.body(spot);
-        let (logs, boot) = (self.logs, spot.head.boot);
+        self.boot = spot.head.boot;
+        let (logs, boot) = (self.logs, self.boot);
         let (number, same) = match self.content(spot)? {
             Content::Block(block) => return Ok(self.known == Some((logs, boot, block.schema))),
             Content::Directory(paged) => {

@@ -4,9 +4,9 @@ use core::cell::RefCell;
 
 use super::cursor::{Cursor, NoInflater};
 use crate::coding::cursor::Source;
-use crate::coding::numeric::{Number, NumberType};
+use crate::coding::numeric::NumberType;
 use crate::content::{Block, Chunk};
-use crate::record::{Leaves, Place, Shred, Value};
+use crate::record::{Leaves, Place, Shred, Value, number};
 use crate::schema::{Column, LeafType, Schema};
 
 /// Of repetition and of definition.
@@ -69,27 +69,11 @@ impl Replay<'_> {
     }
 }
 
-/// A `match` on a type of number, with `$number` for that type in `$make`.
-macro_rules! number {
-    ($ty:expr, $number:ident => $make:expr) => {
-        number!($ty, $number, $make, Bool bool U8 u8 I8 i8 U16 u16 I16 i16 U32 u32 I32 i32 F32 f32 U64 u64 I64 i64 F64 f64)
-    };
-    ($ty:expr, $number:ident, $make:expr, $($name:ident $type:ident)*) => {
-        match $ty {
-            $(NumberType::$name => {
-                type $number = $type;
-                Value::$name($make)
-            })*
-        }
-    };
-}
-
 #[inline]
 fn value(ty: LeafType, plain: &[u8]) -> Option<Value<'_>> {
     Some(match ty {
         LeafType::Number(ty) => {
-            let bits = Source(plain).little_endian(plain.len()).ok()?;
-            number!(ty, T => T::from_low_bits(bits))
+            Value::from_bits(ty, Source(plain).little_endian(plain.len()).ok()?)
         }
         LeafType::Text => Value::Text(str::from_utf8(plain).ok()?),
         LeafType::Bytes => Value::Bytes(plain),

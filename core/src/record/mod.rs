@@ -13,6 +13,7 @@ pub use blob::Blob;
 pub use key_value::KeyValue;
 pub use read::{Entries, FromLeaves, RowError};
 pub use value::Value;
+pub(crate) use value::number;
 
 use crate::coding::numeric::Number;
 use crate::schema::{Field, Schema};

@@ -127,6 +127,29 @@ impl<'a> Schema<'a> {
         core::iter::from_fn(move || Node::parse(&mut source).ok())
     }
 
+    /// The column of the record's own field of this name, if that is just one.
+    pub fn column_of(&self, name: &str) -> Option<usize> {
+        fn columns<'a>(shape: Shape, nodes: &mut impl Iterator<Item = Node<'a>>) -> Option<usize> {
+            let below = (0..shape.children())
+                .try_fold(0, |sum, _| Some(sum + columns(nodes.next()?.shape, nodes)?))?;
+            Some(if shape.stored_as().is_some() {
+                1
+            } else if let Shape::Array(len) = shape {
+                len * below
+            } else {
+                below
+            })
+        }
+        let (mut nodes, mut column) = (self.nodes().skip(1), 0);
+        loop {
+            let node = nodes.next()?;
+            if node.name == name {
+                return node.shape.stored_as().map(|_| column);
+            }
+            column += columns(node.shape, &mut nodes)?;
+        }
+    }
+
     /// A hash of the clock of the time field, and the bits at which that wraps, if it does.
     pub(crate) const fn wrapping_clock(&self) -> Option<(u32, u8)> {
         let mut source = Source(self.0);

@@ -3,8 +3,9 @@
 //! A frame gets its position and checksum only here, as it leaves. The header and the schemas (the
 //! preamble) are sent from where they lie, so repeating them takes no RAM.
 
+use super::index::{Hooks, Progress};
 use super::pool::Pool;
-use super::seal::QUEUE_HEADER_LEN;
+use super::seal::{QUEUE_HEADER_LEN, first_record};
 use super::streams::Slot;
 use super::{Config, Extent};
 use crate::coding::cursor::Sink;
@@ -23,13 +24,14 @@ enum Origin {
     Preamble(u16),
     /// The queue in this lane.
     Queue(u16),
-    /// The count in `Emitter::lost`, of the stream of this number.
+    /// The count in `Emitter::count`, of the stream of this number.
     Loss(u16),
+    Index,
     Tail,
 }
 
 pub struct Emitter {
-    position: u64,
+    pub position: u64,
     key: Key,
     boot: u32,
     /// The frame on its way out, and how much of its body has gone.
@@ -37,11 +39,22 @@ pub struct Emitter {
     /// The next item of the preamble to send, and how many have been sent twice.
     next_item: u16,
     repeated: u16,
+    /// How many have been sent at all.
+    introduced: u16,
     /// The stream whose queue is looked at first, so that none waits for ever.
     turn: u16,
-    /// The next stream whose losses are looked at, and the count that is on its way out.
+    /// The next stream whose losses are looked at.
     next_loss: u16,
-    lost: u64,
+    /// The number in the loss or index frame that is on its way out.
+    pub count: u64,
+    /// The bytes of the header's lane that are the header.
+    pub header_len: u32,
+    /// The frames of one block leave together.
+    pub is_in_block: bool,
+    pub has_index: bool,
+    is_ring: bool,
+    /// The bytes of the index's entries, unless it has to start anew.
+    pub index_len: Option<u32>,
     /// The bytes of blocks, and of the preamble, since the preamble last started.
     block_bytes: u32,
     preamble_bytes: u32,
@@ -52,7 +65,7 @@ pub struct Emitter {
     file_is_full: bool,
     file_is_begun: bool,
     /// The bytes sent, wrapping or from the start of the file, and one less than the alignment.
-    offset: u32,
+    pub offset: u32,
     alignment_mask: u32,
     pub wants_tail: bool,
     pub wants_padding: bool,
@@ -60,7 +73,7 @@ pub struct Emitter {
 
 impl Emitter {
     #[inline]
-    pub fn new(config: &Config) -> Self {
+    pub fn new(config: &Config, header_len: u32) -> Self {
         let (file_len, offset, begun) = match config.extent {
             Extent::Files { len, used, begun } => (len, used, begun),
             _ => (0, 0, true),
@@ -77,9 +90,15 @@ impl Emitter {
             frame: None,
             next_item: 0,
             repeated: 0,
+            introduced: 0,
             turn: 0,
             next_loss: 0,
-            lost: 0,
+            count: 0,
+            header_len,
+            is_in_block: false,
+            has_index: false,
+            is_ring: matches!(config.extent, Extent::Ring { .. }),
+            index_len: None,
             block_bytes: 0,
             preamble_bytes: 0,
             offset,
@@ -94,6 +113,11 @@ impl Emitter {
         self.key.0 ^ self.boot
     }
 
+    /// A ring pads as it likes, so offsets would mean nothing there.
+    pub fn writes_index(&self) -> bool {
+        self.has_index && !self.is_ring
+    }
+
     /// Ends what is queued with the losses so far, and with padding.
     pub fn commit(&mut self) {
         (self.wants_padding, self.next_loss) = (true, 0);
@@ -105,12 +129,13 @@ impl Emitter {
         kernels: impl FrameKernels,
         pool: &mut Pool,
         slots: &mut [Slot<B>],
+        hooks: Option<&Hooks>,
         out: &mut [u8],
     ) -> Option<usize> {
         let mut written = 0;
         while let Some(out @ &mut [_, ..]) = out.get_mut(written..) {
             let len = if self.frame.is_some()
-                || !self.file_is_full && self.start(kernels, pool, slots)?
+                || !self.file_is_full && self.start(kernels, pool, slots, hooks)?
             {
                 self.advance(kernels, pool, slots, out)?
             } else if let padding @ 1.. = self.padding() {
@@ -123,7 +148,8 @@ impl Emitter {
             written += len;
             if self.file_len > 0 && self.offset >= self.file_len {
                 (self.offset, self.file_is_begun) = (self.offset - self.file_len, false);
-                (self.file_is_full, self.next_item, self.repeated) = (false, 0, 0);
+                (self.file_is_full, self.next_item, self.repeated, self.index_len) =
+                    (false, 0, 0, None);
             }
         }
         Some(written)
@@ -143,31 +169,35 @@ impl Emitter {
         kernels: impl FrameKernels,
         pool: &mut Pool,
         slots: &mut [Slot<B>],
+        hooks: Option<&Hooks>,
     ) -> Option<bool> {
         let mut prefix = [0; Loss::MAX_LEN];
-        let (origin, kind, body) = if usize::from(self.next_item) <= slots.len() {
+        let (origin, mut kind) = if usize::from(self.next_item) <= slots.len() {
             let kind = match self.next_item {
                 0 if !self.file_is_begun && self.position > 0 => Kind::SEQUEL,
                 0 => Kind::HEADER,
                 _ => Kind::SCHEMA,
             };
-            let origin = Origin::Preamble(self.next_item);
-            (origin, kind, self.parts(origin, pool, slots, &mut prefix)?)
+            (Origin::Preamble(self.next_item), kind)
         } else if let Some(origin) = self.next_loss(slots) {
-            (origin, Kind::LOSS, self.parts(origin, pool, slots, &mut prefix)?)
-        } else if let Some(queue) = self.next_queue(pool, slots) {
-            let (&[a, b, c, d, kind], rest) = pool.lane(queue.into())?.split_first_chunk()?;
-            (
-                Origin::Queue(queue),
-                Kind(kind),
-                [rest.get(..u32::from_le_bytes([a, b, c, d]) as usize)?, &[], &[]],
-            )
-        } else if self.wants_tail {
-            (Origin::Tail, Kind::TAIL, [&[][..]; 3])
+            (origin, Kind::LOSS)
         } else {
-            return Some(false);
+            match self.next_queue(pool, slots) {
+                queue
+                    if hooks
+                        .map_or(Some(false), |hooks| (hooks.before_frame)(self, pool, queue))? =>
+                {
+                    (Origin::Index, Kind::INDEX)
+                }
+                Some(queue) => (Origin::Queue(queue), Kind::BLOCK),
+                None if self.wants_tail => (Origin::Tail, Kind::TAIL),
+                None => return Some(false),
+            }
         };
-
+        let mut body = self.parts(origin, pool, slots, &mut prefix)?;
+        if let Origin::Queue(_) = origin {
+            (kind, body[1]) = first_record(body[1])?;
+        }
         let head = Head { kind, position: self.position, boot: self.boot };
         let (framer, len) = Framer::new(kernels, self.key.for_kind(kind), head, &body)?;
         // A frame of over half a file might never fit after the schemas, so it runs on into the next.
@@ -178,7 +208,13 @@ impl Emitter {
         }
         match origin {
             Origin::Queue(queue) => {
+                self.is_in_block = matches!(kind, Kind::PAGE | Kind::STATISTICS | Kind::BLOOM);
                 pool.lanes.get_mut(usize::from(queue))?.start += QUEUE_HEADER_LEN as u32
+            }
+            // Readers that go by the index see only what follows its last frame.
+            Origin::Index => {
+                slots.iter_mut().for_each(|slot| slot.loss_is_news = slot.lost > 0);
+                self.next_loss = 0;
             }
             Origin::Tail => self.wants_tail = false,
             Origin::Loss(number) => {
@@ -187,6 +223,10 @@ impl Emitter {
             }
             // A stream's losses are repeated with its schema.
             Origin::Preamble(item) => {
+                // The first copy of a schema must lie outside what an index covers.
+                if item >= self.introduced {
+                    (self.introduced, self.index_len) = (item + 1, None);
+                }
                 if let Some(slot) = slots.get_mut(usize::from(item).wrapping_sub(1)) {
                     (slot.loss_is_news, self.next_loss) = (slot.lost > 0, 0);
                 }
@@ -202,7 +242,7 @@ impl Emitter {
         loop {
             let slot = slots.get(usize::from(self.next_loss))?;
             if slot.loss_is_news {
-                self.lost = slot.lost;
+                self.count = slot.lost;
                 return Some(Origin::Loss(self.next_loss));
             }
             self.next_loss += 1;
@@ -211,7 +251,10 @@ impl Emitter {
 
     fn next_queue<B>(&mut self, pool: &Pool, slots: &[Slot<B>]) -> Option<u16> {
         for _ in slots {
-            self.turn = if usize::from(self.turn) + 1 < slots.len() { self.turn + 1 } else { 0 };
+            if !self.is_in_block {
+                self.turn =
+                    if usize::from(self.turn) + 1 < slots.len() { self.turn + 1 } else { 0 };
+            }
             let queue = slots.get(usize::from(self.turn))?.queue;
             if pool.lanes.get(usize::from(queue))?.len() > 0 {
                 return Some(queue);
@@ -250,12 +293,12 @@ impl Emitter {
                 // What has left is free at once, so pushes gain room while a long block goes out.
                 pool.lanes.get_mut(usize::from(queue))?.start += read as u32;
                 self.block_bytes = self.block_bytes.saturating_add(written as u32);
-                if done {
+                if done && !self.is_in_block {
                     self.next_loss = 0;
                     self.plan_repeat();
                 }
             }
-            Origin::Loss(_) => *sent += read as u32,
+            Origin::Loss(_) | Origin::Index => *sent += read as u32,
             Origin::Tail => {}
         }
         if done {
@@ -290,14 +333,22 @@ impl Emitter {
     ) -> Option<[&'a [u8]; 3]> {
         let (mut sink, mut rest) = (Sink::new(prefix), [&[][..]; 2]);
         match origin {
-            Origin::Preamble(lane @ 0) | Origin::Queue(lane) => rest[0] = pool.lane(lane.into())?,
+            Origin::Preamble(0) => rest[0] = pool.lane(0)?.get(..self.header_len as usize)?,
+            Origin::Queue(queue) => rest[0] = pool.lane(queue.into())?,
+            Origin::Index => {
+                sink.vint(self.count);
+                rest[0] = pool
+                    .lane(0)?
+                    .get(self.header_len as usize + Progress::LEN..)?
+                    .get(..self.index_len? as usize)?;
+            }
             Origin::Preamble(item) => {
                 let slot = slots.get(usize::from(item) - 1)?;
                 rest = [slot.name.as_ref(), slot.schema.as_ref()];
                 StreamSchema::write_prefix(u32::from(item) - 1, rest[0].len(), &mut sink);
             }
             Origin::Loss(number) => {
-                Loss { schema: number.into(), rows: self.lost }.write(&mut sink)
+                Loss { schema: number.into(), rows: self.count }.write(&mut sink)
             }
             Origin::Tail => {}
         }
@@ -316,7 +367,7 @@ impl Emitter {
             self.advance(kernels, pool, slots, &mut [0; 32])?;
         }
         (self.file_len, self.file_is_full, self.file_is_begun) = (0, false, false);
-        (self.offset, self.next_item, self.repeated) = (0, 0, 0);
+        (self.offset, self.next_item, self.repeated, self.index_len) = (0, 0, 0, None);
         Some(())
     }
 

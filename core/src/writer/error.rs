@@ -21,6 +21,11 @@ pub enum WriteError {
     /// The stream's schema has no blob field of that name.
     #[error("the stream has no blob field of that name")]
     NoSuchBlob,
+    /// The index cannot be made.
+    #[error(
+        "a key must be one of the record's own fields, a number, a string or bytes, and be named before the first row"
+    )]
+    BadKey,
     /// The blob would pass its limit.
     #[error("a blob must be smaller than 2 GiB")]
     BlobTooLarge,

@@ -12,6 +12,7 @@ mod columns;
 mod deadline;
 mod emitter;
 mod error;
+mod index;
 mod levels;
 mod measure;
 mod memory;
@@ -33,6 +34,7 @@ pub use access::Access;
 pub use blobs::BlobWriter;
 pub use deadline::Deadline;
 pub use error::{IoError, WriteError};
+pub use index::Index;
 #[cfg(feature = "alloc")]
 pub use memory::Owned;
 pub use memory::{Lent, Memory};
@@ -201,6 +203,11 @@ impl<M: Memory> Writer<M> {
         M::Bytes: From<&'s [u8]>,
     {
         self.recorder.dynamic_stream(name, schema)
+    }
+
+    /// Has the log say where a stream's rows are: see [`Recorder::index`].
+    pub fn index<T>(&mut self, stream: Stream<T>, index: Index) -> Result<(), WriteError> {
+        self.recorder.index(stream, index)
     }
 
     /// Keeps room that other streams cannot take: see [`Recorder::reserve`].

@@ -11,6 +11,11 @@ const HAS_STATE: u32 = 1 << 29;
 const OFFSET_BITS: u32 = HAS_STATE - 1;
 
 impl Lane {
+    /// Where in the pool its plain values lie.
+    pub fn plain(&self) -> core::ops::Range<usize> {
+        self.coded_end() + self.state_len()..self.end as usize
+    }
+
     #[inline(always)]
     fn state_len(&self) -> usize {
         if self.cold & HAS_STATE == 0 { 0 } else { State::LEN }
@@ -62,9 +67,15 @@ impl Store<'_> {
         Some(())
     }
 
+    #[inline(always)]
+    pub(super) fn see_numbers(&mut self, index: usize, ty: NumberType, more: bool) -> Option<()> {
+        self.ledger.hooks.map_or(Some(()), |hooks| (hooks.see_numbers)(self, index, ty, more))
+    }
+
     /// Codes the plain values of a lane. Unless `more` follow, the state goes too.
     #[inline(never)]
     pub(super) fn code_group(&mut self, index: usize, ty: NumberType, more: bool) -> Option<()> {
+        self.see_numbers(index, ty, more)?;
         // A group can be a byte longer than its plain values.
         self.pool.make_room(index, 1)?;
         let lane = self.pool.lanes.get_mut(index)?;

@@ -28,7 +28,7 @@ pub fn seal(store: &mut Store, open: Open) -> Option<bool> {
     {
         return Some(false);
     }
-    store.finish_columns(open.rows, false)?;
+    store.finish_columns(open, false)?;
     store.pool.make_room(open.queue, overhead(store.pool.used(open.queue + 1, open.end)))?;
 
     let first_value = store.ledger.take_values(columns as u32);

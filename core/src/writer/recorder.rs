@@ -5,7 +5,7 @@ use super::measure::Measure;
 use super::pool::Bounds;
 use super::seal::Open;
 use super::sizes::{MAX_ROW_COST, buffer_growth};
-use super::store::{Ledger, Store};
+use super::store::{CROWDED, Ledger, Store};
 use super::streams::Slot;
 use super::{Config, Extent, Memory, Stream, WriteError};
 use crate::coding::cursor::Sink;
@@ -24,6 +24,8 @@ pub struct Recorder<M> {
 
     /// The most that a row costs without its strings and lists.
     pub(super) row_cost: usize,
+    /// The most that goes into the queues before the blocks of all streams.
+    pub(super) summary_len: usize,
     /// Rows are charged their worst case, and the lanes are counted again only when the ledger's
     /// credit falls below this.
     pub(super) review_below: usize,
@@ -47,7 +49,7 @@ impl<M: Memory> Recorder<M> {
             return Err(WriteError::Config);
         }
         let eighth = config.extent.len() as usize / 8;
-        let bounds = write_header(memory.parts().0, config)?;
+        let (bounds, header_len) = write_header(memory.parts().0, config)?;
         Ok(Self {
             bounds,
             ledger: Ledger {
@@ -58,13 +60,16 @@ impl<M: Memory> Recorder<M> {
                 next_value: 0,
                 tick_bits: 0,
                 tick: 0,
-                failed: false,
+                alarms: 0,
+                hooks: None,
+                header_len,
             },
             memory,
-            emitter: Emitter::new(config),
+            emitter: Emitter::new(config, header_len),
             block_len: config.block_len.min(eighth),
             extent_len: config.extent.len(),
             row_cost: 0,
+            summary_len: 0,
             review_below: 0,
             wanted: 0,
             has_output: true,
@@ -161,12 +166,19 @@ impl<M: Memory> Recorder<M> {
             {
                 keeper.tick = this.ledger.tick;
             }
-            match this.ledger.failed {
-                true => None,
-                false if due => this.review(0),
-                false => Some(()),
+            match this.ledger.alarms {
+                0 if due => this.review(0),
+                0 => Some(()),
+                _ => this.heed_alarms(number),
             }
         })
+    }
+
+    #[cold]
+    fn heed_alarms(&mut self, number: usize) -> Option<()> {
+        (core::mem::take(&mut self.ledger.alarms) == CROWDED)
+            .then(|| self.seal_stream(number))??;
+        self.review(0)
     }
 
     /// Puts the stream's clock in the ledger, and returns the stream that keeps it.
@@ -222,7 +234,13 @@ impl<M: Memory> Recorder<M> {
             }
             let kernels = this.memory.kernels();
             let (words, slots) = this.memory.parts();
-            let len = this.emitter.emit(kernels, &mut this.bounds.split(words)?.0, slots, out)?;
+            let len = this.emitter.emit(
+                kernels,
+                &mut this.bounds.split(words)?.0,
+                slots,
+                this.ledger.hooks,
+                out,
+            )?;
             let committed = committing && !this.emitter.wants_padding;
             this.has_output = len == out.len();
             if committed {
@@ -291,8 +309,8 @@ impl<M: Memory> Recorder<M> {
     }
 }
 
-/// Lays out an empty pool, with the body of the header in its first lane.
-fn write_header(words: &mut [u32], config: &Config) -> Result<Bounds, WriteError> {
+/// Lays out an empty pool, with the body of the header in its first lane, and gives its length.
+fn write_header(words: &mut [u32], config: &Config) -> Result<(Bounds, u32), WriteError> {
     let write = |sink: &mut Sink| {
         Header::write(config.identity, config.surviving_clocks, config.metadata, sink)
     };
@@ -302,5 +320,5 @@ fn write_header(words: &mut [u32], config: &Config) -> Result<Bounds, WriteError
     let bounds = Bounds::new(words).filter(|bounds| {
         bounds.split(words).and_then(|(mut pool, _)| pool.write(0, count.len, write)).is_some()
     });
-    bounds.ok_or(WriteError::BufferTooSmall { more })
+    bounds.zip(Some(count.len as u32)).ok_or(WriteError::BufferTooSmall { more })
 }

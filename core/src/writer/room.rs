@@ -16,7 +16,7 @@ impl<M: Memory> Recorder<M> {
     ) -> Result<(), WriteError> {
         let needs = Needs::of(self.schema(stream)?);
         let len = extra
-            .saturating_add(needs.row_cost + needs.reserve)
+            .saturating_add(needs.row_cost + needs.reserve + self.summary_len)
             .saturating_mul(rows)
             .min(i32::MAX as usize);
         self.admit(len + self.row_cost)?;
@@ -53,7 +53,9 @@ impl<M: Memory> Recorder<M> {
             return admitted;
         };
         // A commit may have spent what was kept for sealing the stream's next block.
-        let draw = cost + Needs::of(Schema::checked_before(slot.schema.as_ref())).reserve;
+        let draw = cost
+            + self.summary_len
+            + Needs::of(Schema::checked_before(slot.schema.as_ref())).reserve;
         if draw > slot.reserved as usize {
             return admitted;
         }

@@ -42,13 +42,20 @@ pub fn close_record(sink: &mut Sink, record: usize, kind: Kind) -> Option<()> {
     Some(())
 }
 
+/// The kind and the body of the record that a queue starts with.
+#[inline]
+pub fn first_record(queue: &[u8]) -> Option<(Kind, &[u8])> {
+    let (&[a, b, c, d, kind], rest) = queue.split_first_chunk()?;
+    Some((Kind(kind), rest.get(..u32::from_le_bytes([a, b, c, d]) as usize)?))
+}
+
 impl Store<'_> {
     #[inline(never)]
     pub(super) fn seal(&mut self, open: Open) -> Option<()> {
         if self.ledger.codecs.pager.map_or(Some(false), |seal| seal(self, open))? {
             return Some(());
         }
-        self.finish_columns(open.rows, true)?;
+        self.finish_columns(open, true)?;
 
         // With this room, no byte has to move up on its way to the queue.
         self.pool.make_room(
@@ -81,23 +88,24 @@ impl Store<'_> {
         Some(())
     }
 
-    /// Leaves each column's lanes holding its chunk, which may `share` the levels of others.
-    pub(super) fn finish_columns(&mut self, rows: u32, share: bool) -> Option<()> {
+    /// Leaves each column's lanes holding its chunk, which may `share` the levels of others, and
+    /// queues what comes before the block.
+    pub(super) fn finish_columns(&mut self, open: Open, share: bool) -> Option<()> {
         let mut stored = Stored::default();
         for &layout in self.layouts {
             if !share {
                 stored = Stored::default();
             }
-            self.finish_column(layout, rows, &mut stored)?;
+            self.finish_column(layout, open.rows, &mut stored)?;
         }
-        Some(())
+        self.ledger.hooks.map_or(Some(()), |hooks| (hooks.summarise)(self, open))
     }
 
     fn finish_column(&mut self, layout: Layout, rows: u32, stored: &mut Stored) -> Option<()> {
         let (max, repeated) = (layout.max_definition(), layout.max_repetition() > 0);
         let plain = rows == 1 && !repeated;
         match layout.ty() {
-            LeafType::Number(_) if plain => {}
+            LeafType::Number(ty) if plain => self.see_numbers(layout.values.into(), ty, false)?,
             LeafType::Number(ty) => self.code_group(layout.values.into(), ty, false)?,
             _ => (self.ledger.codecs.strings?)(self, layout.values.into(), plain)?,
         }

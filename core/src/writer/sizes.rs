@@ -8,7 +8,7 @@ use crate::limits::MAX_DECODED_LEN;
 use crate::schema::Schema;
 
 /// The most that a writer of one stream takes beside its buffer, on a 32-bit target.
-pub const WRITER_LEN: usize = 368;
+pub const WRITER_LEN: usize = 384;
 
 /// What each further place for a stream takes there.
 pub const STREAM_LEN: usize = 80;

@@ -5,9 +5,15 @@
 
 use super::codecs::Codecs;
 use super::columns::Layout;
+use super::index::Hooks;
 use super::pool::Pool;
 use crate::coding::numeric::Number;
 use crate::record::{Leaves, Place};
+
+/// Something did not fit after all.
+const FAILED: u8 = 1;
+/// A bloom filter is full, so its block has to end.
+pub const CROWDED: u8 = 2;
 
 /// What a store shares with its recorder.
 pub struct Ledger {
@@ -22,8 +28,10 @@ pub struct Ledger {
     /// During a push: the bits at which the stream's clock wraps, and its last tick, extended.
     pub tick_bits: u8,
     pub tick: u64,
-    /// Something did not fit after all.
-    pub failed: bool,
+    pub alarms: u8,
+    /// Those of the index, whose state follows so many bytes of the header's lane.
+    pub hooks: Option<&'static Hooks>,
+    pub header_len: u32,
 }
 
 impl Ledger {
@@ -91,7 +99,7 @@ impl<const TYPED: bool> Store<'_, TYPED> {
         if work(&mut Store { pool, layouts: self.layouts, ledger: self.ledger, dense_from: None })
             .is_none()
         {
-            self.ledger.failed = true;
+            self.ledger.alarms |= FAILED;
         }
     }
 

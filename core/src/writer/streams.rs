@@ -32,6 +32,11 @@ impl<T> Clone for Stream<T> {
 impl<T> Copy for Stream<T> {}
 
 impl<T> Stream<T> {
+    /// The number that its schema has in this boot.
+    pub fn number(self) -> u16 {
+        self.number
+    }
+
     pub(crate) fn new(number: u16, fingerprint: u32) -> Self {
         Self { number, fingerprint, rows: PhantomData }
     }
@@ -170,8 +175,8 @@ impl<M: Memory> Recorder<M> {
         let end =
             u16::try_from(usize::from(queue) + needs.lanes).ok().filter(|_| !self.memory.is_full());
         let end = end.ok_or(WriteError::TooManyStreams)?;
-        let (words, slots) = self.memory.parts();
-        let header = self.bounds.split(words).map_or(0, |(pool, _)| pool.used(0, 1));
+        let slots = self.memory.parts().1;
+        let header = self.ledger.header_len as usize;
         let bodies = slots
             .iter()
             .map(|slot| slot.name.as_ref().len() + slot.schema.as_ref().len())

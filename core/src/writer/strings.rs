@@ -15,7 +15,7 @@ const LENGTHS: usize = 1;
 /// The dictionary: `hot` counts its entries and `cold` its buckets.
 const INDEX: usize = 2;
 /// The new values: `hot` counts the references to them, and `cold` is set once there are any.
-const VALUES: usize = 3;
+pub const VALUES: usize = 3;
 pub const LANES: usize = 4;
 
 const COMPRESSED: u32 = 1;
@@ -34,6 +34,7 @@ const MIN_DEFLATE_LEN: usize = 64;
 #[inline(never)]
 pub fn store(store: &mut Store, layout: Layout, value: &[u8]) -> Option<()> {
     let first = usize::from(layout.values);
+    store.ledger.hooks.map_or(Some(()), |hooks| (hooks.see_bytes)(store, first + VALUES, value))?;
     let reference = match look_up(store, first, layout.compress(), value)? {
         Lookup::Known(entry) => entry + 1,
         Lookup::Added(_) | Lookup::Full => {

@@ -11,10 +11,10 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
-use siltlog::Batches;
 
-use crate::input::{Selection, outcome};
+use crate::input::outcome;
 use crate::output::Output;
+use crate::selection::{Selection, after};
 use crate::{Outcome, Usage};
 
 /// Convert a stream to Arrow or Parquet, as the output's name says
@@ -35,14 +35,15 @@ impl Export {
             return Err(Usage("the output's name must end in .arrow or .parquet".into()).into());
         }
         let log = self.selection.open()?;
-        let mut batches = self.selection.batches(&log, self.selection.only_stream(&log)?)?;
+        let stream = self.selection.only_stream(&log)?;
+        let (mut batches, passed) = self.selection.batches(&log, stream)?;
         self.output.write(|file| {
             if extension == "arrow" {
                 let writer = arrow_ipc::writer::FileWriter::try_new(
                     BufWriter::new(file),
                     &batches.schema(),
                 )?;
-                return copy(batches.schema(), &mut batches, writer);
+                return copy(batches.schema(), after(&mut batches, passed), writer);
             }
             // Readers that do not look at the embedded Arrow schema get the log's metadata too.
             let metadata = batches
@@ -61,10 +62,11 @@ impl Export {
                 Arc::new(Schema::new_with_metadata(fields, batches.schema().metadata().clone()));
             copy(
                 schema.clone(),
-                &mut batches,
+                after(&mut batches, passed),
                 ArrowWriter::try_new(file, schema, Some(properties.build()))?,
             )
         })?;
+        self.selection.report(&log, stream, &batches);
         Ok(outcome(&log, batches.skipped()))
     }
 }
@@ -90,7 +92,7 @@ fn for_parquet(field: &Field, within_null: bool) -> FieldRef {
 
 fn copy(
     schema: SchemaRef,
-    batches: &mut Batches,
+    batches: impl Iterator<Item = Result<RecordBatch>>,
     mut writer: impl RecordBatchWriter,
 ) -> Result<()> {
     for batch in batches {

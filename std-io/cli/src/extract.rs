@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use cap_std::fs::{Dir, OpenOptions};
 use clap::Args;
-use siltlog::{Blob, Error, Record};
+use siltlog::{Blob, Error, Record, store};
 
 use crate::{Outcome, input, terminal};
 
@@ -35,7 +35,7 @@ struct Packed {
 
 impl Extract {
     pub fn run(self) -> Result<Outcome> {
-        let log = input::open(std::slice::from_ref(&self.file))?;
+        let log = input::Logs { paths: vec![self.file.clone()], skip_bad: false }.open()?;
         let stream = input::only_stream(&log, self.stream.as_deref())?;
         let mut rows = log
             .scan(&stream.name)?
@@ -43,14 +43,18 @@ impl Extract {
             .rows::<Packed>()
             .context("the stream does not hold packed files")?;
         let failed = || format!("cannot write to {}", self.output.display());
-        std::fs::create_dir_all(&self.output).with_context(failed)?;
         // Paths are resolved within this handle, so not even a link leads out of the folder.
-        let folder = Dir::open_ambient_dir(&self.output, cap_std::ambient_authority())
-            .with_context(failed)?;
+        let open = || {
+            std::fs::create_dir_all(&self.output)
+                .and_then(|()| Dir::open_ambient_dir(&self.output, cap_std::ambient_authority()))
+        };
+        let folder =
+            (!store::is_remote(&self.output)).then(open).transpose().with_context(failed)?;
 
         let (mut written, mut lost) = (0, 0);
         while let Some(Packed { name, content }) = rows.next().transpose()? {
-            let Err(error) = self.write(&folder, Path::new(&name), rows.blob(content)?) else {
+            let Err(error) = self.write(folder.as_ref(), Path::new(&name), rows.blob(content)?)
+            else {
                 written += 1;
                 continue;
             };
@@ -68,12 +72,22 @@ impl Extract {
     }
 
     /// Writes a file whole, or not at all.
-    fn write(&self, folder: &Dir, name: &Path, mut content: impl io::Read) -> Result<()> {
+    fn write(&self, folder: Option<&Dir>, name: &Path, mut content: impl io::Read) -> Result<()> {
         let inside = name.file_name().is_some()
             && name
                 .components()
                 .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
         ensure!(inside, "the name is not that of a file within the folder");
+        let Some(folder) = folder else {
+            let key: PathBuf =
+                name.components().filter(|part| *part != Component::CurDir).collect();
+            return store::upload(&self.output.join(key), content, self.force).map_err(|error| {
+                match error {
+                    Error::Upload { cause, .. } => cause.into(),
+                    other => other.into(),
+                }
+            });
+        };
         ensure!(
             self.force || folder.symlink_metadata(name).is_err(),
             "it exists; add --force to replace it"

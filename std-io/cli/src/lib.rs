@@ -2,13 +2,16 @@
 
 mod binary;
 mod cat;
+mod compact;
 mod export;
 mod extract;
+mod get;
 mod import;
 mod info;
 mod input;
 mod output;
 mod recover;
+mod selection;
 mod terminal;
 mod verify;
 
@@ -22,7 +25,7 @@ use clap::{Parser, Subcommand};
 #[command(
     name = "silt",
     version,
-    after_help = "Exit status: 0 all read, 1 failure, 2 usage, 3 finished, but damaged blocks were skipped."
+    after_help = "Exit status: 0 all read, 1 failure, 2 usage, 3 finished, but damaged blocks or files were skipped."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -33,9 +36,11 @@ struct Arguments {
 enum Command {
     Info(info::Info),
     Cat(cat::Cat),
+    Get(get::Get),
     Import(import::Import),
     Export(export::Export),
     Extract(extract::Extract),
+    Compact(compact::Compact),
     Verify(verify::Verify),
     Recover(recover::Recover),
 }
@@ -71,6 +76,8 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
     let result = match command {
         Command::Info(info) => info.run(),
         Command::Cat(cat) => cat.run(),
+        Command::Get(get) => get.run(),
+        Command::Compact(compact) => compact.run(),
         Command::Import(import) => import.run(),
         Command::Export(export) => export.run(),
         Command::Extract(extract) => extract.run(),

@@ -3,7 +3,7 @@
 use std::io::BufWriter;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
 use siltlog::{LogInfo, Salvage};
 
@@ -28,12 +28,7 @@ pub struct Recover {
 
 impl Recover {
     pub fn run(self) -> Result<Outcome> {
-        let same = self
-            .output
-            .path
-            .canonicalize()
-            .is_ok_and(|output| self.input.canonicalize().is_ok_and(|input| input == output));
-        ensure!(!same, "the output must not be the input, which is left as it is");
+        self.output.check_not_among([self.input.as_path()].into_iter())?;
         let salvage =
             Salvage::open(&self.input).with_context(|| self.input.display().to_string())?;
         let asked_for = |log: &LogInfo| {

@@ -25,6 +25,16 @@ pub enum Stop {
     Failed(Error),
 }
 
+impl Stop {
+    /// The error of rows that were not divisible.
+    pub fn into_error(self) -> Error {
+        match self {
+            Self::Failed(error) => error,
+            Self::TooLarge => unreachable!("these rows are not divisible"),
+        }
+    }
+}
+
 impl<E: Into<Error>> From<E> for Stop {
     fn from(error: E) -> Self {
         Self::Failed(error.into())

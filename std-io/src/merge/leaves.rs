@@ -12,12 +12,16 @@ const BYTES: Shape = Shape::Leaf(LeafType::Bytes);
 /// Whether every value of `narrow` is one of `wide`.
 fn holds(wide: NumberType, narrow: NumberType) -> bool {
     use NumberType::*;
-    let signed = |ty| matches!(ty, I8 | I16 | I32 | I64);
+
     match (wide, narrow) {
         _ if wide == narrow => true,
         (Bool, _) | (_, Bool) => false,
         (F32 | F64, _) => wide.size() > narrow.size(),
-        _ => !narrow.is_float() && wide.size() > narrow.size() && (signed(wide) || !signed(narrow)),
+        _ => {
+            !narrow.is_float()
+                && wide.size() > narrow.size()
+                && (wide.is_signed() || !narrow.is_signed())
+        }
     }
 }
 

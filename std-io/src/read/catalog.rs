@@ -1,57 +1,17 @@
 //! The surveys of some files, brought together by the names of their streams.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use siltlog_core::content::ContentError;
-use siltlog_core::frame::Key;
 use siltlog_core::schema::{Column, Schema};
 
-use super::source::{Source, Window};
-use super::survey::{SchemaId, Survey};
-use super::{Health, LogInfo, dump};
+use super::clock::Anchors;
+use super::file::LogFile;
+use super::overlap::Distinct;
+use super::survey::{Declared, SchemaId};
+use super::{Health, LogInfo};
 use crate::merge::{Edits, merge};
 use crate::{Error, Result, Tree};
-
-#[derive(Debug)]
-pub struct LogFile {
-    pub path: Option<PathBuf>,
-    pub source: Source,
-    pub survey: Survey,
-    /// If the file is a dump of a ring, `source` is its log in order, and this that log's key.
-    pub ring_key: Option<Key>,
-    pub len: u64,
-}
-
-impl LogFile {
-    pub fn new(path: Option<PathBuf>, source: Source, thorough: bool) -> Result<Self> {
-        let len = source.len();
-        match Survey::of(&source, None, thorough) {
-            Err(Error::Frame { cause: ContentError::Ring, .. }) => {
-                let (log, layout) = dump::unwind(Window::new(&source).at(0, len as usize)?)
-                    .ok_or(Error::NotALog { len })?;
-                let (source, ring_key) = (Source::Memory(log.into()), Some(layout.key));
-                let mut survey = Survey::of(&source, ring_key, thorough)?;
-                layout.restate(&mut survey.health);
-                Ok(Self { path, source, survey, ring_key, len })
-            }
-            survey => Ok(Self { path, survey: survey?, source, ring_key: None, len }),
-        }
-    }
-
-    /// Whether this file goes on where `before` ends, apart from a frame that lies across both.
-    pub fn follows(&self, before: &Self) -> bool {
-        let (Some([_, last]), Some([first, _]), None) =
-            (&before.survey.ends, &self.survey.ends, self.ring_key.or(before.ring_key))
-        else {
-            return false;
-        };
-        first.key == last.key
-            && first.head.boot >= last.head.boot
-            && matches!(first.head.position.checked_sub(last.head.position), Some(1 | 2))
-    }
-}
 
 /// All that has one name, in any of the files.
 #[derive(Clone, Debug)]
@@ -61,15 +21,18 @@ pub struct StreamInfo {
     pub name: String,
     /// Each schema that it has had, in the order in which they appear.
     pub versions: Vec<Tree>,
-    /// The rows in its blocks.
+    /// The rows in its blocks. One that several files hold counts for each: see [`Scan::count`](super::Scan::count).
     pub rows: u64,
-    /// The blocks.
+    /// The blocks, but for those that opening passed over by an index.
     pub blocks: u64,
     /// The bytes that those take, with their blobs.
     pub bytes: u64,
     /// The rows that the writer had no room for.
     pub lost_rows: u64,
-    pub(super) columns: Vec<Vec<Column>>,
+    /// The field that an index has the keys of.
+    pub key: Option<String>,
+    pub(crate) columns: Vec<Vec<Column>>,
+    pub(super) declared: Vec<Declared>,
 }
 
 impl StreamInfo {
@@ -87,50 +50,107 @@ pub struct Catalog {
     pub versions: Vec<BTreeMap<SchemaId, (usize, usize)>>,
     pub logs: Vec<LogInfo>,
     pub health: Health,
+    /// What is worked out when a scan first needs it: for each stream, and for all.
+    pub distinct: Vec<OnceLock<Distinct>>,
+    pub anchors: OnceLock<Arc<Anchors>>,
+}
+
+#[derive(Default)]
+struct Streams {
+    all: Vec<StreamInfo>,
+    by_name: HashMap<String, usize>,
+    by_schema: HashMap<Declared, (usize, usize)>,
+}
+
+impl Streams {
+    /// The stream and the version that a schema is.
+    fn add(&mut self, declared: &Declared) -> (usize, usize) {
+        *self.by_schema.entry(declared.clone()).or_insert_with(|| {
+            let index = *self.by_name.entry(declared.0.clone()).or_insert(self.all.len());
+            if index == self.all.len() {
+                self.all.push(StreamInfo {
+                    name: declared.0.clone(),
+                    versions: Vec::new(),
+                    rows: 0,
+                    blocks: 0,
+                    bytes: 0,
+                    lost_rows: 0,
+                    key: None,
+                    columns: Vec::new(),
+                    declared: Vec::new(),
+                });
+            }
+            let (stream, schema) = (
+                &mut self.all[index],
+                Schema::parse(&declared.1).expect("it has been parsed before"),
+            );
+            stream.versions.push(Tree::of(schema));
+            stream.columns.push(schema.columns().collect());
+            stream.declared.push(declared.clone());
+            (index, stream.versions.len() - 1)
+        })
+    }
 }
 
 impl Catalog {
-    pub fn new(files: Vec<Arc<LogFile>>) -> Self {
-        let (mut streams, mut versions, mut logs) =
-            (Vec::<StreamInfo>::new(), Vec::new(), Vec::new());
-        let (mut by_name, mut by_schema) = (HashMap::new(), HashMap::new());
-        let mut health = Health { finished: true, ..Health::default() };
-        for LogFile { survey, .. } in files.iter().map(Arc::as_ref) {
+    /// `known` are versions to come first, whether the files have them or not.
+    pub fn new(files: Vec<Arc<LogFile>>, known: &[Declared]) -> Self {
+        let (mut streams, mut versions, mut logs) = (Streams::default(), Vec::new(), Vec::new());
+        known.iter().for_each(|declared| _ = streams.add(declared));
+        let (mut health, mut losses) =
+            (Health { finished: true, ..Health::default() }, HashMap::new());
+        for (index, file) in files.iter().enumerate() {
             let mut own = BTreeMap::new();
-            for (&id, tally) in &survey.schemas {
-                let Some(declared @ (name, bytes)) = &tally.declared else { continue };
-                let index = *by_name.entry(name).or_insert_with(|| {
-                    streams.push(StreamInfo {
-                        name: name.clone(),
-                        versions: Vec::new(),
-                        rows: 0,
-                        blocks: 0,
-                        bytes: 0,
-                        lost_rows: 0,
-                        columns: Vec::new(),
-                    });
-                    streams.len() - 1
-                });
-                let stream = &mut streams[index];
-                let version = *by_schema.entry(declared).or_insert_with(|| {
-                    let schema = Schema::parse(bytes).expect("the survey has parsed it");
-                    stream.versions.push(Tree::of(schema));
-                    stream.columns.push(schema.columns().collect());
-                    stream.versions.len() - 1
-                });
+            for (&id, tally, declared) in file
+                .schemas
+                .iter()
+                .filter_map(|(id, tally)| Some((id, tally, tally.declared.as_ref()?)))
+            {
+                let (stream, version) = *own.entry(id).or_insert(streams.add(declared));
+                let stream = &mut streams.all[stream];
                 (stream.rows, stream.blocks, stream.bytes) = (
-                    stream.rows + tally.rows,
+                    stream.rows.saturating_add(tally.rows),
                     stream.blocks + tally.blocks,
                     stream.bytes + tally.bytes,
                 );
-                stream.lost_rows = stream.lost_rows.saturating_add(tally.lost);
-                own.insert(id, (index, version));
+                if let (None, Some(column)) = (&stream.key, tally.key) {
+                    stream.key = stream.versions[version].column_names().into_iter().nth(column);
+                }
+            }
+            // Each copy of a boot has the count so far.
+            for &(id, origin, rows) in &file.losses {
+                let (origin, stream) = (&file.origins[origin], own.get(&id).map(|found| found.0));
+                let log = origin.log.as_ref().map(|log| (&log.device, log.generation)).ok_or(index);
+                let most: &mut u64 = losses.entry((log, origin.boot, stream)).or_default();
+                *most = rows.max(*most);
             }
             versions.push(own);
-            logs.extend(survey.logs.iter().cloned());
-            health.add(&survey.health);
+            let mut own_logs: Vec<_> =
+                file.origins.iter().filter_map(|origin| origin.log.as_deref()).collect();
+            own_logs.dedup();
+            logs.extend(own_logs.into_iter().cloned());
+            health.add(&file.health);
         }
-        Self { files, streams, versions, logs, health }
+        for ((.., stream), rows) in losses {
+            let totals = stream
+                .map(|stream| &mut streams.all[stream].lost_rows)
+                .into_iter()
+                .chain([&mut health.lost_rows]);
+            totals.for_each(|total| *total = total.saturating_add(rows));
+        }
+        if let [file] = &files[..] {
+            health.intact = file.health.intact.clone();
+        }
+        let distinct = streams.all.iter().map(|_| OnceLock::new()).collect();
+        Self {
+            files,
+            streams: streams.all,
+            versions,
+            logs,
+            health,
+            distinct,
+            anchors: OnceLock::new(),
+        }
     }
 
     /// Names the file that an error is about, if there are several.

@@ -3,13 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use siltlog_core::coding::numeric::NumberType;
 use siltlog_core::schema::{Attributes, LeafType, Shape, TimeUnit};
 
-use super::blocks::{Blocks, Decoded};
-use super::catalog::Catalog;
-use super::survey::Session;
-use super::{ColumnData, Scan};
+use super::blocks::Job;
+use super::{Blocks, Catalog, ColumnData, Decoded, Scan};
 use crate::{Result, Tree};
 
 /// The clock that counts from 1970, and so needs no anchor.
@@ -17,7 +16,7 @@ const UTC_CLOCK: &str = "utc";
 
 /// A counter that wraps is extended from wherever it stood when logging began, so it is a different
 /// clock from the same counter logged whole, and it does not survive a reset.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Clock {
     name: String,
     /// The bits at which it wraps, its unit, and the bits of its scale.
@@ -29,7 +28,7 @@ pub struct TimeColumn {
     pub column: usize,
     /// The fields that lead to its struct.
     parents: Vec<usize>,
-    ty: NumberType,
+    pub ty: NumberType,
     unit: TimeUnit,
     scale: Option<f64>,
     clock: Clock,
@@ -108,45 +107,65 @@ impl TimeColumn {
     fn nanoseconds<'a>(&'a self, decoded: &'a Decoded) -> impl Iterator<Item = Option<i128>> {
         let data: &ColumnData =
             decoded.columns[self.column].as_ref().expect("time columns are decoded");
-        let (unit, mut values) = (self.unit.nanoseconds(), 0..);
+        let mut values = 0..;
         (0..data.entries).map(move |entry| {
             let value =
                 (data.levels(entry).1 == data.column.max_definition).then(|| values.next())??;
-            let (bits, unused) = (data.values.bits(value)?, 64 - 8 * self.ty.size());
-            let (whole, float) = match self.ty {
-                NumberType::F32 => (0, Some(f32::from_bits(bits as u32).into())),
-                NumberType::F64 => (0, Some(f64::from_bits(bits))),
-                NumberType::I8 | NumberType::I16 | NumberType::I32 | NumberType::I64 => {
-                    (((bits << unused) as i64 >> unused).into(), None)
-                }
-                _ => (i128::from(bits), None),
-            };
-            if float.is_none() && self.scale.is_none() {
-                return Some(whole * i128::from(unit));
-            }
-            let units = float.unwrap_or(whole as f64) * self.scale.unwrap_or(1.0);
-            (units.abs() < 1e20).then(|| {
-                units as i128 * i128::from(unit) + (units.fract() * f64::from(unit)).round() as i128
-            })
+            self.to_nanoseconds(data.values.bits(value)?)
         })
+    }
+
+    /// The time that has these bits.
+    #[inline]
+    pub fn to_nanoseconds(&self, bits: u64) -> Option<i128> {
+        let (unit, unused) = (self.unit.nanoseconds(), 64 - 8 * self.ty.size());
+        let (whole, float) = match self.ty {
+            NumberType::F32 => (0, Some(f32::from_bits(bits as u32).into())),
+            NumberType::F64 => (0, Some(f64::from_bits(bits))),
+            ty if ty.is_signed() => (((bits << unused) as i64 >> unused).into(), None),
+            _ => (i128::from(bits), None),
+        };
+        if float.is_none() && self.scale.is_none() {
+            return Some(whole * i128::from(unit));
+        }
+        let units = float.unwrap_or(whole as f64) * self.scale.unwrap_or(1.0);
+        (units.abs() < 1e20).then(|| {
+            units as i128 * i128::from(unit) + (units.fract() * f64::from(unit)).round() as i128
+        })
+    }
+
+    fn is_utc(&self) -> bool {
+        self.clock.name == UTC_CLOCK && self.clock.wraps.is_none()
     }
 }
 
-/// The anchors of all files.
-pub struct Anchors {
-    catalog: Arc<Catalog>,
-    /// For each clock, and each session: the first session of the run that the clock survived.
-    runs: HashMap<Clock, HashMap<(usize, Session), usize>>,
+/// The anchors of a clock over a stretch in which it ran without a reset.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Run {
     /// Ticks and their UTC, in nanoseconds, in order.
-    anchors: HashMap<(Clock, usize), Vec<(i128, i128)>>,
+    anchors: Vec<(i128, i128)>,
+    /// The least and the most that any adds to its tick.
+    offsets: (i128, i128),
+}
+
+/// The anchors of all files.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Anchors {
+    /// For each clock, and each file and origin, its run.
+    places: HashMap<Clock, HashMap<(usize, usize), usize>>,
+    runs: Vec<Run>,
 }
 
 impl Anchors {
-    /// Reads every stream that has both a time field and a UTC field.
-    pub fn load(like: &Scan) -> Result<Self> {
-        let catalog = like.catalog.clone();
-        let mut all =
-            Self { catalog: catalog.clone(), runs: HashMap::new(), anchors: HashMap::new() };
+    /// Reads every stream that has both a time field and a UTC field, unless that has been done.
+    pub fn of(like: &Scan) -> Result<Arc<Self>> {
+        let (catalog, mut all) = (&like.catalog, Self::default());
+        if let Some(known) = catalog.anchors.get() {
+            return Ok(known.clone());
+        }
+        // Which files are copies of a boot, and which only share its number, shows in their rows.
+        (0..catalog.streams.len())
+            .try_for_each(|stream| super::overlap::distinct(catalog, stream).map(drop))?;
         for (index, stream) in catalog.streams.iter().enumerate() {
             let pairs: Vec<_> = stream.versions.iter().map(TimeColumn::of_anchors).collect();
             if pairs.iter().all(Vec::is_empty) {
@@ -162,76 +181,145 @@ impl Anchors {
             });
             let scan =
                 Scan { skip_damaged: like.skip_damaged, ..Scan::new(catalog.clone(), index) };
-            let mut blocks = Blocks::new(scan, wanted.collect(), false)?;
+            let mut blocks = Blocks::new(Job::new(scan, wanted.collect(), false, false)?)?;
             while let Some(decoded) = blocks.next()? {
                 for (utc, times) in &pairs[decoded.version] {
                     let rows = TimeColumn::readings(times, &decoded)
                         .into_iter()
                         .zip(utc.nanoseconds(&decoded));
-                    for ((reading, utc), (session, _)) in rows.zip(decoded.row_keys()) {
+                    for ((reading, utc), origin) in rows.zip(
+                        decoded
+                            .origins(catalog)
+                            .flat_map(|(origin, rows)| std::iter::repeat_n(origin, rows)),
+                    ) {
                         if let Some(((index, tick), utc)) = reading.zip(utc) {
-                            let clock = &times[index].clock;
-                            let run = all.run(clock, decoded.file, session);
-                            all.anchors.entry((clock.clone(), run)).or_default().push((tick, utc));
+                            all.run_mut(catalog, &times[index].clock, (decoded.file, origin))
+                                .anchors
+                                .push((tick, utc));
                         }
                     }
                 }
             }
         }
-        all.anchors.values_mut().for_each(|anchors| anchors.sort_unstable());
-        Ok(all)
+        for Run { anchors, offsets } in &mut all.runs {
+            anchors.sort_unstable();
+            anchors.dedup();
+            *offsets = anchors
+                .iter()
+                .map(|(tick, utc)| utc - tick)
+                .fold((i128::MAX, i128::MIN), |(least, most), offset| {
+                    (least.min(offset), most.max(offset))
+                });
+        }
+        Ok(catalog.anchors.get_or_init(|| all.into()).clone())
     }
 
-    /// Numbers the stretches over which a clock ran without a reset.
-    fn run(&mut self, clock: &Clock, file: usize, session: Session) -> usize {
-        let runs = self.runs.entry(clock.clone()).or_insert_with(|| {
-            let files = self.catalog.files.iter().enumerate();
-            let mut sessions: Vec<_> = files
-                .flat_map(|(index, file)| {
-                    file.survey.sessions.iter().map(move |session| (index, session))
+    /// Numbers the stretches over which a clock ran without a reset, if that has not been done.
+    fn run_mut(&mut self, catalog: &Catalog, clock: &Clock, place: (usize, usize)) -> &mut Run {
+        if !self.places.contains_key(clock) {
+            let rivals: HashSet<_> = catalog
+                .distinct
+                .iter()
+                .filter_map(|distinct| distinct.get())
+                .flat_map(|distinct| &distinct.rivals)
+                .collect();
+            let mut origins: Vec<_> = catalog
+                .files
+                .iter()
+                .enumerate()
+                .flat_map(|(file, log)| {
+                    log.origins
+                        .iter()
+                        .enumerate()
+                        .map(move |(index, origin)| ((file, index), origin))
                 })
                 .collect();
+            // Copies of a boot share its anchors, as their rows may be read from either.
+            let (mut firsts, mut copies) = (HashMap::new(), Vec::new());
+            origins.retain(|&(place, origin)| {
+                let first = *firsts.entry(origin).or_insert(place);
+                let is_copy =
+                    first.0 != place.0 && origin.log.is_some() && !rivals.contains(&place);
+                copies.extend(is_copy.then_some((place, first)));
+                !is_copy
+            });
             // Files may come in any order. But if boot numbers repeat, that order is all there is to go by.
-            let mut boots = HashSet::new();
-            if sessions
-                .iter()
-                .all(|(_, (session, info))| boots.insert((&info.device, session.boot)))
-            {
-                sessions.sort_by_key(|(_, (session, _))| session.boot);
+            let (mut boots, device) = (HashSet::new(), |origin: &super::Origin| {
+                origin.log.as_ref().map(|log| log.device.clone())
+            });
+            if origins.iter().all(|(_, origin)| boots.insert((device(origin), origin.boot))) {
+                origins.sort_by_key(|(_, origin)| origin.boot);
             }
-            let (mut runs, mut last_boots) = (HashMap::new(), HashMap::new());
-            for (file, (&session, info)) in sessions {
-                let survived = clock.wraps.is_none() && info.surviving_clocks.contains(&clock.name);
+            let (mut places, mut last_boots) = (HashMap::new(), HashMap::new());
+            for (place, origin) in origins {
+                let survived =
+                    clock.wraps.is_none() && origin.surviving_clocks.contains(&clock.name);
                 let before = last_boots
-                    .get(&info.device)
-                    .filter(|&&(boot, _)| survived && session.boot.checked_sub(1) == Some(boot));
-                let run = before.map_or(runs.len(), |&(_, run)| run);
-                last_boots.insert(&info.device, (session.boot, run));
-                runs.insert((file, session), run);
+                    .get(&device(origin))
+                    .filter(|&&(boot, _)| survived && origin.boot.checked_sub(1) == Some(boot));
+                let run = before.map_or(self.runs.len(), |&(_, run)| run);
+                self.runs.resize(self.runs.len().max(run + 1), Run::default());
+                last_boots.insert(device(origin), (origin.boot, run));
+                places.insert(place, run);
             }
-            runs
-        });
-        runs.get(&(file, session)).copied().unwrap_or(usize::MAX)
+            copies.into_iter().for_each(|(place, first)| _ = places.insert(place, places[&first]));
+            self.places.insert(clock.clone(), places);
+        }
+        &mut self.runs[self.places[clock][&place]]
+    }
+
+    fn run(&self, clock: &Clock, place: (usize, usize)) -> Option<&Run> {
+        self.runs.get(*self.places.get(clock)?.get(&place)?).filter(|run| !run.anchors.is_empty())
+    }
+
+    /// The least and the most that dating adds to a time of an origin, if it has any anchor.
+    pub fn offsets(&self, time: &TimeColumn, file: usize, origin: usize) -> Option<(i128, i128)> {
+        if time.is_utc() {
+            Some((0, 0))
+        } else {
+            self.run(&time.clock, (file, origin)).map(|run| run.offsets)
+        }
+    }
+
+    /// Those that date these columns in some origins, each under a new number.
+    pub fn only(&self, times: &[TimeColumn], origins: &[[(usize, usize); 2]]) -> Self {
+        let (mut only, mut numbers) = (Self::default(), HashMap::new());
+        for (clock, places) in
+            self.places.iter().filter(|(clock, _)| times.iter().any(|time| time.clock == **clock))
+        {
+            for (&run, place) in
+                origins.iter().filter_map(|&[old, new]| Some((places.get(&old)?, new)))
+            {
+                let number = *numbers.entry(run).or_insert_with(|| {
+                    only.runs.push(self.runs[run].clone());
+                    only.runs.len() - 1
+                });
+                only.places.entry(clock.clone()).or_default().insert(place, number);
+            }
+        }
+        only
     }
 
     /// Each row's nanoseconds since 1970, where they are known.
-    pub fn date(&mut self, times: &[TimeColumn], decoded: &Decoded) -> Vec<Option<i64>> {
+    pub fn date(
+        &self,
+        catalog: &Catalog,
+        times: &[TimeColumn],
+        decoded: &Decoded,
+    ) -> Vec<Option<i64>> {
         let (mut readings, mut dates) =
             (TimeColumn::readings(times, decoded).into_iter(), Vec::with_capacity(decoded.rows));
-        for segment in &decoded.segments {
-            let runs: Vec<_> = times
-                .iter()
-                .map(|time| self.run(&time.clock, decoded.file, segment.session))
-                .collect();
-            let of_clock = |(TimeColumn { clock, .. }, run): (&TimeColumn, usize)| match clock.name
-                == UTC_CLOCK
-                && clock.wraps.is_none()
-            {
-                true => &[(0, 0)][..],
-                false => self.anchors.get(&(clock.clone(), run)).map_or(&[][..], Vec::as_slice),
+        for (origin, rows) in decoded.origins(catalog) {
+            let of_clock = |time: &TimeColumn| {
+                if time.is_utc() {
+                    &[(0, 0)][..]
+                } else {
+                    self.run(&time.clock, (decoded.file, origin))
+                        .map_or(&[][..], |run| &run.anchors)
+                }
             };
-            let anchors: Vec<_> = times.iter().zip(runs).map(of_clock).collect();
-            dates.extend(readings.by_ref().take(segment.rows.clone().count()).map(|reading| {
+            let anchors: Vec<_> = times.iter().map(of_clock).collect();
+            dates.extend(readings.by_ref().take(rows).map(|reading| {
                 let (anchors, tick) = reading.map(|(index, tick)| (anchors[index], tick))?;
                 let after = anchors.partition_point(|anchor| anchor.0 < tick);
                 let nearest = anchors[after.saturating_sub(1)..]

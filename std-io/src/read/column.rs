@@ -159,6 +159,34 @@ impl ColumnData {
     }
 }
 
+/// A column's entries, row by row.
+#[derive(Clone, Copy)]
+pub struct Entries<'a> {
+    pub data: &'a ColumnData,
+    pub entry: usize,
+    pub value: usize,
+}
+
+impl<'a> Entries<'a> {
+    pub fn new(data: &'a ColumnData) -> Self {
+        Self { data, entry: 0, value: 0 }
+    }
+
+    /// Those of the next row: their levels, and which value each has. Take them all.
+    #[inline]
+    pub fn row(&mut self) -> impl Iterator<Item = ((u8, u8), Option<usize>)> {
+        let first = self.entry;
+        std::iter::from_fn(move || {
+            let levels = (self.entry < self.data.entries)
+                .then(|| self.data.levels(self.entry))
+                .filter(|levels| self.entry == first || levels.0 > 0)?;
+            let value = (levels.1 == self.data.column.max_definition).then_some(self.value);
+            (self.entry, self.value) = (self.entry + 1, self.value + usize::from(value.is_some()));
+            Some((levels, value))
+        })
+    }
+}
+
 /// Collects rows in columns, as if they had been decoded.
 pub struct Collector(pub Vec<ColumnData>);
 

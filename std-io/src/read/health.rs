@@ -42,7 +42,9 @@ pub struct Health {
     pub finished: bool,
     /// Whether the log lies in a ring that has overwritten its start.
     pub overwritten: bool,
-    /// The stretches that are intact.
+    /// The bytes that opening passed over by the index. A scan checks those that it reads.
+    pub unchecked_bytes: u64,
+    /// The stretches that are intact, if the log was opened verified.
     pub intact: Vec<Intact>,
     /// Torn, stale and damaged stretches.
     pub incidents: Vec<Incident>,
@@ -56,15 +58,15 @@ pub struct Health {
 }
 
 impl Health {
-    /// Takes in the health of a further file.
+    /// Takes in the health of a further file, but for what is only of use for one.
     pub(super) fn add(&mut self, other: &Self) {
         self.finished &= other.finished;
         self.overwritten |= other.overwritten;
-        self.intact.extend_from_slice(&other.intact);
+
         self.incidents.extend_from_slice(&other.incidents);
         self.missing_rows.extend_from_slice(&other.missing_rows);
-        self.orphaned_rows += other.orphaned_rows;
-        self.lost_rows = self.lost_rows.saturating_add(other.lost_rows);
+        self.orphaned_rows = self.orphaned_rows.saturating_add(other.orphaned_rows);
+        self.unchecked_bytes += other.unchecked_bytes;
     }
 
     /// Whether something that was once whole in the file is gone. A torn end is not damage, and nor

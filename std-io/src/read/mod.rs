@@ -1,124 +1,121 @@
-//! Reading logs: one pass to learn what they hold, then a scan for each question.
+//! Reading logs: a survey to learn what they hold, then for each question a plan, and a scan by it.
 
 mod batches;
 mod blocks;
 mod catalog;
 mod clock;
 mod column;
+mod decoder;
 pub(crate) mod dump;
+mod file;
 mod health;
+mod index;
 mod journal;
+mod open;
+mod overlap;
+mod parallel;
 mod pieces;
+mod plan;
+mod projection;
+pub(crate) mod provenance;
 mod rows;
 mod scan;
 mod source;
+mod split;
 mod strings;
 mod survey;
 pub(crate) mod walk;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-pub use batches::{BOOT, Batches, ROW, UTC};
+pub use batches::Batches;
+pub use blocks::Effort;
+pub(crate) use blocks::{Blocks, Decoded, Job};
+pub(crate) use catalog::Catalog;
 pub use catalog::StreamInfo;
-use catalog::{Catalog, LogFile};
-pub(crate) use column::{ColumnData, Values};
+use clock::TimeColumn;
+pub(crate) use column::{ColumnData, Entries, Values};
+pub(crate) use decoder::RowKey;
 pub use health::{Health, Incident, Intact, RowRange};
+pub use open::OpenOptions;
+pub use overlap::Clash;
 pub use pieces::BlobReader;
+pub(crate) use pieces::Cursor;
+pub use projection::{BOOT, DEVICE, FILE, GENERATION, METADATA, ROW, UTC};
+pub(crate) use projection::{Output, Projection};
 pub use rows::Rows;
 pub use scan::Scan;
-pub(crate) use source::{Source, Window};
-pub use survey::LogInfo;
-
 use siltlog_core::frame::{Head, Key};
+pub use source::Traffic;
+pub(crate) use source::{Source, Window};
+pub use split::Split;
+pub use survey::LogInfo;
+pub(crate) use survey::{Origin, SchemaId};
 
 use crate::{Error, Result};
 
 /// One or more open logs. It is cheap to clone, and any number of scans can run at once.
 #[derive(Clone, Debug)]
-pub struct Reader(Arc<Catalog>);
+pub struct Reader {
+    pub(crate) catalog: Arc<Catalog>,
+    bad_files: Arc<[Error]>,
+}
 
 impl Reader {
-    /// Opens a file, or a dump of a flash ring, and verifies its blocks. Blobs and the pages of large blocks are passed over,
-    /// and verified only when they are read. Rows that are added to the file later are not read.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open_with(path.as_ref(), false)
-    }
-
-    /// Opens a file and verifies every byte, so that [`health`](Self::health) is complete.
-    pub fn open_verified(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open_with(path.as_ref(), true)
-    }
-
-    /// Opens a log that is in memory.
-    pub fn from_bytes(bytes: impl Into<bytes::Bytes>) -> Result<Self> {
-        Self::new(None, Source::Memory(bytes.into()), false)
-    }
-
-    fn open_with(path: &Path, thorough: bool) -> Result<Self> {
-        let source =
-            Source::open(path).map_err(|cause| Error::Open { path: path.into(), cause })?;
-        Self::new(Some(path.into()), source, thorough)
-    }
-
-    fn new(path: Option<PathBuf>, source: Source, thorough: bool) -> Result<Self> {
-        let file = LogFile::new(path, source, thorough)?;
-        Ok(Self(Arc::new(Catalog::new(vec![Arc::new(file)]))))
-    }
-
-    /// Several logs as one, in this order. Streams of one name become one table.
-    /// Files that go on from each other, as those of a card do, are joined into one log.
-    pub fn concat(readers: impl IntoIterator<Item = Self>) -> Result<Self> {
-        let files: Vec<_> = readers.into_iter().flat_map(|reader| reader.0.files.clone()).collect();
-        let joined = files.chunk_by(|before, next| next.follows(before)).map(|run| match run {
-            [file] => Ok(file.clone()),
-            _ => LogFile::new(
-                run[0].path.clone(),
-                Source::chain(run.iter().map(|file| file.source.clone())),
-                false,
-            )
-            .map(Arc::new),
-        });
-        Ok(Self(Arc::new(Catalog::new(joined.collect::<Result<_>>()?))))
-    }
-
     /// The path and health of each file. Files that were joined go by the first, and count their
     /// bytes from its start.
     pub fn files(&self) -> impl Iterator<Item = (Option<&Path>, &Health)> {
-        self.0.files.iter().map(|file| (file.path.as_deref(), &file.survey.health))
+        self.catalog.files.iter().map(|file| (file.path.as_deref(), &file.health))
+    }
+
+    /// For each version of a stream's schema, how many files have it.
+    pub fn files_by_version(&self, stream: &str) -> Result<Vec<usize>> {
+        let (index, mut counts) =
+            (self.stream_index(stream)?, vec![0; self.stream(stream)?.versions.len()]);
+        for own in &self.catalog.versions {
+            let versions: std::collections::BTreeSet<_> =
+                own.values().filter(|found| found.0 == index).collect();
+            versions.into_iter().for_each(|found| counts[found.1] += 1);
+        }
+        Ok(counts)
+    }
+
+    /// Why each file could not be opened that [`OpenOptions::skip_bad_files`] has left out.
+    pub fn bad_files(&self) -> &[Error] {
+        &self.bad_files
     }
 
     /// The length of the files.
     pub fn byte_len(&self) -> u64 {
-        self.0.files.iter().map(|file| file.len).sum()
+        self.catalog.files.iter().map(|file| file.len).sum()
     }
 
     /// The header and the last frame of the log that the file ends with, if a writer can go on with it.
     pub(crate) fn end(&self) -> Option<(&LogInfo, Head)> {
-        let [file] = &self.0.files[..] else { return None };
-        let (log, [_, last]) = (file.survey.logs.last()?, file.survey.ends.as_ref()?);
-        (file.ring_key.is_none() && last.key == Key::of(&log.device, log.generation))
-            .then_some((log, last.head))
+        let [file] = &self.catalog.files[..] else { return None };
+        let (log, [_, last]) = (file.origins.last()?.log.as_deref()?, file.ends.as_ref()?);
+        (last.key == Key::of(&log.device, log.generation)).then_some((log, last.head))
     }
 
-    /// The bytes read from the files so far, by opening and by every scan.
-    pub fn bytes_read(&self) -> u64 {
-        self.0.files.iter().map(|file| file.source.bytes_read()).sum()
+    /// What has been read from the files so far, by opening and by every scan.
+    pub fn traffic(&self) -> Traffic {
+        self.catalog.files.iter().map(|file| file.source.traffic()).sum()
     }
 
     /// The headers: one for each log, and more where its metadata changed.
     pub fn logs(&self) -> &[LogInfo] {
-        &self.0.logs
+        &self.catalog.logs
     }
 
     /// The streams, in the order in which they were added.
     pub fn streams(&self) -> &[StreamInfo] {
-        &self.0.streams
+        &self.catalog.streams
     }
 
     /// What opening found not to be intact frames, and which rows are missing.
     pub fn health(&self) -> &Health {
-        &self.0.health
+        &self.catalog.health
     }
 
     /// The stream of this name.
@@ -128,7 +125,7 @@ impl Reader {
 
     /// Starts to describe a read of one stream.
     pub fn scan(&self, stream: &str) -> Result<Scan> {
-        Ok(Scan::new(self.0.clone(), self.stream_index(stream)?))
+        Ok(Scan::new(self.catalog.clone(), self.stream_index(stream)?))
     }
 
     fn stream_index(&self, name: &str) -> Result<usize> {

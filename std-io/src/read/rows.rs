@@ -8,10 +8,11 @@ use arrow_schema::{Schema, SchemaRef};
 use siltlog_core::coding::numeric::Number;
 use siltlog_core::record::{Blob, Entries, FromLeaves, Place, Record, Row, RowError, Shred};
 
-use super::blocks::{Blocks, Decoded};
+use super::blocks::Job;
 use super::column::Collector;
-use super::survey::Session;
-use super::{BlobReader, ColumnData, RowRange, Scan, Values, pieces};
+use super::decoder::Mask;
+
+use super::{BlobReader, Blocks, ColumnData, Decoded, RowRange, Scan, Values, pieces};
 use crate::arrow::{Adapter, BatchRows, Stop, assemble_fields, to_stored_field};
 use crate::merge::{Merged, Step, merge_onto};
 use crate::{Error, Result, Tree};
@@ -24,7 +25,9 @@ pub struct Rows<T> {
     schema: SchemaRef,
     columns: Vec<ColumnData>,
     cursors: Vec<Cursor>,
-    session: Session,
+    kept: Mask,
+    /// The rows of `columns` that have been passed.
+    passed: usize,
     rows_left: usize,
     row: u64,
     failed: bool,
@@ -43,14 +46,15 @@ impl<T: Record> Rows<T> {
         let merged = merge_onto(versions, &scan.edits, &target)?;
         let wanted = merged.wanted_columns(versions);
         Ok(Self {
-            blocks: Blocks::new(scan, wanted, merged.has_blobs)?,
+            blocks: Blocks::new(Job::new(scan, wanted, merged.has_blobs, false)?)?,
             merged,
             schema: Arc::new(Schema::new(
                 target.children.iter().map(to_stored_field).collect::<Vec<_>>(),
             )),
             columns: Vec::new(),
             cursors: Vec::new(),
-            session: Session { log: 0, boot: 0 },
+            kept: Mask::default(),
+            passed: 0,
             rows_left: 0,
             row: 0,
             failed: false,
@@ -61,19 +65,10 @@ impl<T: Record> Rows<T> {
     /// The next row, whose strings and bytes may borrow from the scan. After an error there are
     /// no more.
     pub fn next_row<'a, R: Row<T> + FromLeaves<'a>>(&'a mut self) -> Result<Option<R>> {
-        if self.rows_left == 0
-            && !self.failed
-            && let Some(decoded) = self.blocks.next()?
-        {
-            let (file, rows) = (decoded.file, decoded.rows);
-            self.session = decoded.segments[0].session;
-            self.columns =
-                self.columns_of(decoded).map_err(|error| self.blocks.fail(file, error))?;
-            (self.cursors, self.rows_left) = (vec![Cursor::default(); self.columns.len()], rows);
-        }
-        if self.rows_left == 0 || self.failed {
+        if !self.advance()? {
             return Ok(None);
         }
+        self.passed += 1;
         let row = R::assemble(
             Place::ROW,
             &mut Cursors { columns: &self.columns, cursors: &mut self.cursors },
@@ -82,18 +77,40 @@ impl<T: Record> Rows<T> {
         row.map(Some).map_err(|cause| Error::Row { row: self.row - 1, cause })
     }
 
+    /// Goes to the next row that is kept, if there is one.
+    #[inline]
+    fn advance(&mut self) -> Result<bool> {
+        while !self.failed && (self.rows_left == 0 || !self.kept.is_set(self.passed)) {
+            if self.rows_left > 0 {
+                for (data, cursor) in self.columns.iter().zip(&mut self.cursors) {
+                    let mut entries =
+                        super::Entries { data, entry: cursor.entry, value: cursor.value };
+                    entries.row().for_each(drop);
+                    *cursor = Cursor { entry: entries.entry, value: entries.value };
+                }
+                (self.rows_left, self.passed) = (self.rows_left - 1, self.passed + 1);
+                continue;
+            }
+            let Some(mut decoded) = self.blocks.next()? else { return Ok(false) };
+            let (file, rows, kept) =
+                (decoded.file, decoded.rows, std::mem::take(&mut decoded.kept));
+            self.columns =
+                self.columns_of(decoded).map_err(|error| self.blocks.fail(file, error))?;
+            (self.cursors, self.rows_left, self.kept, self.passed) =
+                (vec![Cursor::default(); self.columns.len()], rows, kept, 0);
+        }
+        Ok(!self.failed)
+    }
+
     /// The bytes of a blob of the row that was read last.
     pub fn blob(&mut self, blob: Blob) -> Result<BlobReader<'_>> {
         let pieces = self.blocks.pieces().ok_or(Error::LostPiece { offset: None, within: 0 })?;
-        Ok(BlobReader::new(
-            pieces,
-            pieces::Cursor::new(self.session, blob.number, blob.len as usize),
-        ))
+        Ok(BlobReader::new(pieces, pieces::Cursor::new(blob.number, blob.len as usize)))
     }
 
-    /// The rows left out so far because a page of theirs turned out to be damaged.
+    /// The rows left out so far because their block or a page of theirs turned out to be damaged.
     pub fn skipped(&self) -> &[RowRange] {
-        self.blocks.skipped()
+        &self.blocks.skipped
     }
 
     /// The columns of `T`: the stored ones if they are just that, or else converted through Arrow.
@@ -117,10 +134,7 @@ impl<T: Record> Rows<T> {
         let mut adapter = Adapter::new(&mut no_blobs, false);
         let arrays = stored.into_iter().zip(steps).zip(self.schema.fields()).map(
             |((array, (_, step)), field)| match array {
-                Some(array) => adapter.adapt(array, step, field).map_err(|stop| match stop {
-                    Stop::Failed(error) => error,
-                    Stop::TooLarge => unreachable!("these rows are not divisible"),
-                }),
+                Some(array) => adapter.adapt(array, step, field).map_err(Stop::into_error),
                 None => Ok(new_null_array(field.data_type(), decoded.rows)),
             },
         );

@@ -1,27 +1,34 @@
 //! What to read of a stream, and how.
 
+use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
 
 use siltlog_core::Record;
 use siltlog_core::schema::LeafType;
 
 use super::catalog::Catalog;
-use super::{Batches, Rows, StreamInfo};
-use crate::Result;
+use super::{Batches, Clash, Rows, StreamInfo, overlap};
 use crate::merge::{Edits, Rename};
+use crate::{Filter, Result};
 
 /// What to read of a stream, and how. Fields within others are named with dots: `fix.latitude`.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Scan {
-    pub(super) catalog: Arc<Catalog>,
+    pub(crate) catalog: Arc<Catalog>,
     pub(super) stream: usize,
 
     pub(super) columns: Option<Vec<String>>,
     pub(super) leading: Vec<String>,
-    pub(super) edits: Edits,
+    pub(crate) edits: Edits,
     pub(super) batch_rows: usize,
     pub(super) skip_damaged: bool,
+    pub(super) filter: Option<Filter>,
+    pub(super) rows: Range<u64>,
+    pub(super) bytes: Range<u64>,
+    pub(super) threads: usize,
+    /// The one version to take rows of, while a filter sees the fields of all.
+    pub(crate) only_rows_of: Option<usize>,
 }
 
 impl Scan {
@@ -34,11 +41,16 @@ impl Scan {
             edits: Edits::default(),
             batch_rows: 16 << 10,
             skip_damaged: false,
+            filter: None,
+            only_rows_of: None,
+            rows: 0..u64::MAX,
+            bytes: 0..u64::MAX,
+            threads: super::parallel::cores(),
         }
     }
 
     /// Decodes only these top-level fields into batches, in this order. [`UTC`](crate::UTC),
-    /// [`BOOT`](crate::BOOT) and [`ROW`](crate::ROW) can be among them.
+    /// [`DEVICE`](crate::DEVICE) and the like can be among them.
     pub fn columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.columns = Some(names.into_iter().map(Into::into).collect());
         self
@@ -81,6 +93,64 @@ impl Scan {
         self
     }
 
+    /// Gives only the rows for which a filter is true, as well as any earlier one. It sees fields as the
+    /// scan gives them, scaled, cast and renamed. Blocks that cannot match are not decoded.
+    pub fn filter(mut self, filter: Filter) -> Self {
+        self.filter = Some(self.filter.take().into_iter().fold(filter, Filter::and));
+        self
+    }
+
+    /// Gives only these of the stream's rows, counted from 0 before any filter.
+    pub fn row_range(mut self, rows: impl RangeBounds<u64>) -> Self {
+        self.rows = half_open(rows);
+        self
+    }
+
+    /// Gives only the rows of the blocks that start in these bytes, counted through all files. Ranges
+    /// that cover those give each row once. [`splits`](Self::splits) are such ranges that can travel.
+    pub fn byte_range(mut self, bytes: impl RangeBounds<u64>) -> Self {
+        self.bytes = half_open(bytes);
+        self
+    }
+
+    /// The bytes that a [`byte_range`](Self::byte_range) is of. A dump of a ring counts with its log's.
+    pub fn byte_len(&self) -> u64 {
+        self.catalog.files.iter().map(|file| file.source.len()).sum()
+    }
+
+    /// Makes batches on so many threads. They come in order all the same. Default: one for each core.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = threads;
+        self
+    }
+
+    /// The rows of the stream, each counted once and with no regard to a filter or a range. Only rows
+    /// that several files hold are read for it.
+    pub fn count(&self) -> Result<u64> {
+        Ok(self.kept()?.map(|kept| kept.rows.end - kept.rows.start).fold(0, u64::saturating_add))
+    }
+
+    /// The rows that have the same key in two files, and differ.
+    pub fn clashes(&self) -> Result<&[Clash]> {
+        Ok(&overlap::distinct(&self.catalog, self.stream)?.clashes)
+    }
+
+    /// The files and origins of such rows, but for the first of each.
+    pub(crate) fn rivals(&self) -> Result<&[(usize, usize)]> {
+        Ok(&overlap::distinct(&self.catalog, self.stream)?.rivals)
+    }
+
+    /// The stored rows of the versions that the scan reads, each once.
+    pub(super) fn kept(&self) -> Result<impl Iterator<Item = &overlap::Kept>> {
+        let all = overlap::distinct(&self.catalog, self.stream)?.kept.iter();
+        Ok(all.filter(|kept| {
+            self.reads(
+                self.catalog.versions[kept.file]
+                    [&self.catalog.files[kept.file].spans[kept.span].schema],
+            )
+        }))
+    }
+
     /// A batch takes whole blocks until it has this many rows. Default: 16,384.
     pub fn batch_rows(mut self, rows: usize) -> Self {
         self.batch_rows = rows.max(1);
@@ -105,12 +175,30 @@ impl Scan {
         Rows::new(self)
     }
 
-    /// Whether the scan takes the blocks of this stream and version.
-    pub(super) fn reads(&self, (stream, version): (usize, usize)) -> bool {
-        stream == self.stream && self.edits.only.is_none_or(|only| only == version)
+    pub(super) fn check_health(&self) -> Result<()> {
+        let health = &self.catalog.health;
+        if self.skip_damaged || !health.is_damaged() {
+            return Ok(());
+        }
+        Err(crate::Error::Damaged(health.notes().take(4).collect::<Vec<_>>().join("; ")))
     }
 
-    pub(super) fn stream(&self) -> &StreamInfo {
+    /// Whether the scan takes the blocks of this stream and version.
+    pub(super) fn reads(&self, (stream, version): (usize, usize)) -> bool {
+        stream == self.stream
+            && self.edits.only.or(self.only_rows_of).is_none_or(|only| only == version)
+    }
+
+    pub(crate) fn stream(&self) -> &StreamInfo {
         &self.catalog.streams[self.stream]
     }
+}
+
+fn half_open(range: impl RangeBounds<u64>) -> Range<u64> {
+    let edge = |bound: Bound<&u64>, is_after: bool, open: u64| match bound {
+        Bound::Included(at) => at.saturating_add(is_after.into()),
+        Bound::Excluded(at) => at.saturating_add((!is_after).into()),
+        Bound::Unbounded => open,
+    };
+    edge(range.start_bound(), false, 0)..edge(range.end_bound(), true, u64::MAX)
 }

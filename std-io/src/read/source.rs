@@ -2,64 +2,107 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use bytes::Bytes;
 
+use super::dump;
+use crate::store::{Entry, is_remote, read_remote};
 use crate::{Error, Result};
 
 /// Reads start at this length after a jump, and double while they follow each other.
 const FIRST_READ_LEN: usize = 512;
 const MAX_READ_AHEAD: usize = 256 << 10;
+/// Each request to a store takes as long as reading this much.
+const MAX_REMOTE_READ_AHEAD: usize = 2 << 20;
+
+/// What has been fetched from files or a store.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traffic {
+    /// The reads, or requests.
+    pub reads: u64,
+    /// Their bytes.
+    pub bytes: u64,
+}
+
+impl std::iter::Sum for Traffic {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |sum, one| Self {
+            reads: sum.reads + one.reads,
+            bytes: sum.bytes + one.bytes,
+        })
+    }
+}
 
 #[derive(Debug)]
-pub struct OpenFile {
-    file: Mutex<File>,
+pub struct Stored {
+    path: PathBuf,
+    /// Without one, each read opens the file: there may be more files than a process can have open.
+    handle: Option<Mutex<File>>,
     len: u64,
-    bytes_read: AtomicU64,
+    traffic: [AtomicU64; 2],
+}
+
+#[derive(Debug)]
+pub struct Dump {
+    raw: Source,
+    len: u64,
+    unwound: Mutex<Weak<Vec<u8>>>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Source {
     Memory(Bytes),
-    File(Arc<OpenFile>),
+    Stored(Arc<Stored>),
     /// Sources one after another, each with where it ends.
     Chain(Arc<[(u64, Source)]>),
+    /// The log in a dump of flash. It is in memory only while it is [`loaded`](Self::loaded).
+    Dump(Arc<Dump>),
+}
+
+struct Unwound(Arc<Vec<u8>>);
+
+impl AsRef<[u8]> for Unwound {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
 }
 
 impl Source {
-    pub fn open(path: &Path) -> io::Result<Self> {
-        let mut file = File::open(path)?;
-        let metadata = file.metadata()?;
-        if metadata.is_file() {
-            return Ok(Self::File(Arc::new(OpenFile {
-                file: file.into(),
-                len: metadata.len(),
-                bytes_read: 0.into(),
-            })));
+    pub fn open(path: &Path) -> Result<Self> {
+        if is_remote(path) {
+            return Ok(Self::of(Entry::at(path)?));
         }
-        // A pipe can be read only once.
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes)?;
-        Ok(Self::Memory(bytes.into()))
+        let open = || {
+            let mut file = File::open(path)?;
+            let metadata = file.metadata()?;
+            if metadata.is_file() {
+                return Ok(Self::stored(std::path::absolute(path)?, Some(file), metadata.len()));
+            }
+            // A pipe can be read only once.
+            let mut bytes = Vec::new();
+            file.read_to_end(&mut bytes).map(|_| Self::Memory(bytes.into()))
+        };
+        open().map_err(|cause: io::Error| Error::Open { path: path.into(), cause })
     }
 
-    pub fn len(&self) -> u64 {
-        match self {
-            Self::Memory(bytes) => bytes.len() as u64,
-            Self::File(file) => file.len,
-            Self::Chain(parts) => parts.last().map_or(0, |part| part.0),
-        }
+    pub fn of(Entry { path, len }: Entry) -> Self {
+        Self::stored(
+            std::path::absolute(&path).ok().filter(|_| !is_remote(&path)).unwrap_or(path),
+            None,
+            len,
+        )
     }
 
-    pub fn bytes_read(&self) -> u64 {
-        match self {
-            Self::Memory(_) => 0,
-            Self::File(file) => file.bytes_read.load(Ordering::Relaxed),
-            Self::Chain(parts) => parts.iter().map(|part| part.1.bytes_read()).sum(),
-        }
+    fn stored(path: PathBuf, handle: Option<File>, len: u64) -> Self {
+        Self::Stored(Arc::new(Stored {
+            path,
+            handle: handle.map(Mutex::new),
+            len,
+            traffic: Default::default(),
+        }))
     }
 
     pub fn chain(sources: impl Iterator<Item = Self>) -> Self {
@@ -70,18 +113,77 @@ impl Source {
         Self::Chain(ends.collect())
     }
 
+    pub fn dump(raw: Self, len: u64) -> Self {
+        Self::Dump(Arc::new(Dump { raw, len, unwound: Mutex::default() }))
+    }
+
+    /// A source that can be read a little at a time.
+    pub fn loaded(&self) -> Result<Self> {
+        let Self::Dump(dump) = self else { return Ok(self.clone()) };
+        let mut cached = dump.unwound.lock().unwrap_or_else(PoisonError::into_inner);
+        let log = match cached.upgrade() {
+            Some(log) => log,
+            None => dump::unwind(&dump.raw.fetch(0..dump.raw.len())?)
+                .filter(|(log, _)| log.len() as u64 == dump.len)
+                .ok_or(Error::Changed)?
+                .0
+                .into(),
+        };
+        *cached = Arc::downgrade(&log);
+        Ok(Self::Memory(Bytes::from_owner(Unwound(log))))
+    }
+
+    pub fn len(&self) -> u64 {
+        match self {
+            Self::Memory(bytes) => bytes.len() as u64,
+            Self::Stored(file) => file.len,
+            Self::Chain(parts) => parts.last().map_or(0, |part| part.0),
+            Self::Dump(dump) => dump.len,
+        }
+    }
+
+    /// The files that it is made of, unless some of it is only in memory.
+    pub fn entries(&self) -> Option<Vec<Entry>> {
+        match self {
+            Self::Memory(_) => None,
+            Self::Stored(file) => Some(vec![Entry { path: file.path.clone(), len: file.len }]),
+            Self::Chain(parts) => parts
+                .iter()
+                .map(|part| part.1.entries())
+                .collect::<Option<Vec<_>>>()
+                .map(|all| all.concat()),
+            Self::Dump(dump) => dump.raw.entries(),
+        }
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        match self {
+            Self::Memory(_) => Traffic::default(),
+            Self::Stored(file) => Traffic {
+                reads: file.traffic[0].load(Ordering::Relaxed),
+                bytes: file.traffic[1].load(Ordering::Relaxed),
+            },
+            Self::Chain(parts) => parts.iter().map(|part| part.1.traffic()).sum(),
+            Self::Dump(dump) => dump.raw.traffic(),
+        }
+    }
+
+    /// What the source has of a range, in one read.
+    pub fn fetch(&self, range: std::ops::Range<u64>) -> Result<Bytes> {
+        let (start, end) = (range.start.min(self.len()), range.end.min(self.len()));
+        if let Self::Memory(bytes) = self {
+            return Ok(bytes.slice(start as usize..end as usize));
+        }
+        let mut bytes = Vec::with_capacity((end - start) as usize);
+        self.read(start, end - start, &mut bytes).map(|()| bytes.into())
+    }
+
     /// Appends `len` bytes from `offset` on, which the source had when it was opened.
     fn read(&self, offset: u64, len: u64, out: &mut Vec<u8>) -> Result<()> {
         match self {
+            _ if len == 0 => {}
             Self::Memory(bytes) => out.extend_from_slice(&bytes[offset as usize..][..len as usize]),
-            Self::File(file) => {
-                file.bytes_read.fetch_add(len, Ordering::Relaxed);
-                let mut handle = file.file.lock().unwrap_or_else(PoisonError::into_inner);
-                handle.seek(SeekFrom::Start(offset))?;
-                if (&mut *handle).take(len).read_to_end(out)? as u64 != len {
-                    return Err(Error::Changed);
-                }
-            }
+            Self::Stored(file) => file.read(offset, len, out)?,
             Self::Chain(parts) => {
                 for (end, part) in &parts[parts.partition_point(|part| part.0 <= offset)..] {
                     let start = end - part.len();
@@ -93,41 +195,100 @@ impl Source {
                     part.read(offset.saturating_sub(start), wanted, out)?;
                 }
             }
+            Self::Dump(_) => self.loaded()?.read(offset, len, out)?,
         }
         Ok(())
     }
 }
 
+impl Stored {
+    fn read(&self, offset: u64, len: u64, out: &mut Vec<u8>) -> Result<()> {
+        self.traffic
+            .iter()
+            .zip([1, len])
+            .for_each(|(count, more)| _ = count.fetch_add(more, Ordering::Relaxed));
+        let before = out.len();
+        let mut read = |file: &mut File| {
+            file.seek(SeekFrom::Start(offset)).and_then(|_| file.take(len).read_to_end(out))
+        };
+        match &self.handle {
+            Some(handle) => _ = read(&mut handle.lock().unwrap_or_else(PoisonError::into_inner))?,
+            None if is_remote(&self.path) => {
+                out.extend_from_slice(&read_remote(&self.path, offset..offset + len)?)
+            }
+            None => {
+                _ = read(
+                    &mut File::open(&self.path)
+                        .map_err(|cause| Error::Open { path: self.path.clone(), cause })?,
+                )?
+            }
+        }
+        if (out.len() - before) as u64 == len { Ok(()) } else { Err(Error::Changed) }
+    }
+}
+
 /// The part of a source that is in memory.
+#[derive(Clone)]
 pub struct Window {
     pub source: Source,
+    /// A stretch that was fetched whole, and where it starts.
+    fetched: (u64, Bytes),
     bytes: Vec<u8>,
     start: u64,
     read_ahead: usize,
+    /// The length of the next read after a jump.
+    first_read_len: usize,
 }
 
 impl Window {
     pub fn new(source: &Source) -> Self {
-        Self { source: source.clone(), bytes: Vec::new(), start: 0, read_ahead: FIRST_READ_LEN }
+        let fetched = if let Source::Memory(bytes) = source { bytes.clone() } else { Bytes::new() };
+        Self {
+            source: source.clone(),
+            fetched: (0, fetched),
+            bytes: Vec::new(),
+            start: u64::MAX,
+            read_ahead: 0,
+            first_read_len: FIRST_READ_LEN,
+        }
+    }
+
+    /// A window that has all of a range, and shares it with its clones.
+    pub fn over(source: &Source, range: std::ops::Range<u64>) -> Result<Self> {
+        Ok(Self { fetched: (range.start, source.fetch(range)?), ..Self::new(source) })
+    }
+
+    /// Has the next read after a jump take so many bytes.
+    pub fn expect(&mut self, len: u64) {
+        self.first_read_len = (len.min(MAX_READ_AHEAD as u64) as usize).max(FIRST_READ_LEN);
     }
 
     /// The bytes from `offset` on: at least `least` of them, unless the source ends first.
     #[inline]
     pub fn at(&mut self, offset: u64, least: usize) -> Result<&[u8]> {
-        let offset = offset.min(self.source.len());
-        if let Source::Memory(bytes) = &self.source {
-            return Ok(&bytes[offset as usize..]);
+        let (len, (start, fetched)) = (self.source.len(), &self.fetched);
+        let (offset, wanted_end) = (offset.min(len), len.min(offset.saturating_add(least as u64)));
+        if *start <= offset && wanted_end <= start + fetched.len() as u64 {
+            return Ok(&self.fetched.1[(offset - start) as usize..]);
         }
-        let len = self.source.len();
-        if !(self.start..=self.start + self.bytes.len() as u64).contains(&offset) {
+        if offset < self.start || offset > self.start + self.bytes.len() as u64 {
             self.bytes.clear();
-            (self.start, self.read_ahead) = (offset, FIRST_READ_LEN);
+            (self.start, self.read_ahead) =
+                (offset, std::mem::replace(&mut self.first_read_len, FIRST_READ_LEN));
         }
         let end = self.start + self.bytes.len() as u64;
-        if end < len.min(offset + least as u64) {
+        if end < wanted_end {
             self.bytes.drain(..(offset - self.start) as usize);
             let more = (len - end).min((least - self.bytes.len()).max(self.read_ahead) as u64);
-            (self.start, self.read_ahead) = (offset, MAX_READ_AHEAD.min(2 * self.read_ahead));
+            let is_remote = matches!(&self.source, Source::Stored(file) if is_remote(&file.path));
+            (self.start, self.read_ahead) = (
+                offset,
+                (2 * self.read_ahead).min(if is_remote {
+                    MAX_REMOTE_READ_AHEAD
+                } else {
+                    MAX_READ_AHEAD
+                }),
+            );
             self.bytes.reserve(more as usize);
             self.source.read(end, more, &mut self.bytes)?;
         }

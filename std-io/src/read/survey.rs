@@ -1,21 +1,31 @@
-//! The first pass through a file: its schemas, their sizes, and its health.
+//! The first pass through a file: its schemas, where its rows are, and its health. It jumps over
+//! what an index covers, unless it is to be thorough.
 
 use std::collections::BTreeMap;
 use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
 
-use siltlog_core::content::{Block, Content, Header, StreamSchema};
-use siltlog_core::frame::Key;
+use serde::{Deserialize, Serialize};
+use siltlog_core::content::{Block, Content, Header, Part, StreamSchema};
+use siltlog_core::frame::{Key, Kind};
 use siltlog_core::scanner::Gap;
 
+use super::index::{self, Context, Node, Root};
 use super::source::Source;
 use super::walk::{Item, Place, Walk};
 use super::{Health, Incident, Intact, RowRange};
 use crate::{Error, Result};
 
+/// A node ends with the first block past this length.
+const NODE_LEN: u64 = 128 << 10;
+/// Enough for the usual header and schemas, and for what follows a device's last index frame.
+const HEAD_LEN: u64 = 4 << 10;
+const TAIL_LEN: u64 = 64 << 10;
+
 type RowsBySchema = BTreeMap<SchemaId, Range<u64>>;
 
 /// What a log's header says.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LogInfo {
     /// The device's name or serial number.
@@ -48,18 +58,23 @@ impl LogInfo {
 }
 
 /// One boot of one of a file's logs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Session {
     pub log: usize,
     pub boot: u32,
 }
 
-/// What the header of a session says of it.
-#[derive(Clone, Debug, Default)]
-pub struct SessionInfo {
-    pub device: Option<Vec<u8>>,
+/// The boot of a device's log that some rows were first written in.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Origin {
+    /// Unless no header survives.
+    pub log: Option<Arc<LogInfo>>,
+    pub boot: u32,
     pub surviving_clocks: Vec<String>,
 }
+
+/// A stream's name, and the bytes of a schema.
+pub type Declared = Arc<(String, Vec<u8>)>;
 
 /// A session, and a schema's number in it.
 pub type SchemaId = (Session, u32);
@@ -67,43 +82,63 @@ pub type SchemaId = (Session, u32);
 /// A schema of one session and its blocks, which may come before any intact copy of it.
 #[derive(Debug, Default)]
 pub struct Tally {
-    /// The stream's name, and the schema's bytes.
-    pub declared: Option<(String, Vec<u8>)>,
+    pub declared: Option<Declared>,
     pub rows: u64,
     pub blocks: u64,
     pub bytes: u64,
     pub lost: u64,
+    /// The column that the index has keys of.
+    pub key: Option<usize>,
     next_row: u64,
     missing: Vec<Range<u64>>,
 }
 
 #[derive(Debug, Default)]
 pub struct Survey {
-    pub logs: Vec<LogInfo>,
-    pub sessions: BTreeMap<Session, SessionInfo>,
+    pub sessions: BTreeMap<Session, Origin>,
     pub schemas: BTreeMap<SchemaId, Tally>,
+    pub nodes: Vec<Node>,
     pub health: Health,
     /// The first frame and the last.
     pub ends: Option<[Place; 2]>,
-    /// The intact stretches, with the rows of each schema; and whether the last may grow.
-    stretches: Vec<(Range<u64>, RowsBySchema)>,
-    stretch_is_open: bool,
+    /// If it is thorough: the intact stretches, with the rows of each schema.
+    stretches: Option<Vec<(Range<u64>, RowsBySchema)>>,
+    /// That of the last frame, unless something else has come since.
+    context: Option<Context>,
+    session_start: u64,
+    /// Where the next node starts, and whether that is the last of `nodes`.
+    node_start: u64,
+    is_node_open: bool,
+    /// The first frame of a block that has several.
+    block_start: Option<u64>,
 }
 
 impl Survey {
     pub fn of(source: &Source, key: Option<Key>, thorough: bool) -> Result<Self> {
-        let mut survey = Self::default();
-        Walk::new(source, key, thorough).run(|item| {
-            match item {
-                Item::Gap(Gap::Padding, _) => {}
-                Item::Gap(gap, bytes) => {
-                    survey.stretch_is_open = false;
-                    survey.health.incidents.push(Incident { gap, bytes });
-                }
-                Item::Frame(place, content) => survey.add(&place, content)?,
+        let (mut survey, mut walk) = (
+            Self { stretches: thorough.then(Vec::new), ..Self::default() },
+            Walk::new(source, key, thorough),
+        );
+        let mut roots = (thorough || key.is_some()).then(Vec::<Root>::new);
+        walk.window.expect(HEAD_LEN);
+        while !walk.run(|item| survey.visit(item, roots.as_mut()))? {
+            let (context, offset) = survey
+                .context
+                .zip(survey.ends.as_ref().map(|ends| ends[1].bytes.end))
+                .expect("only a frame stops the walk");
+            let roots = match &mut roots {
+                Some(roots) => roots,
+                None => roots.insert(index::roots(source, context)?),
+            };
+            if let Some(root) = roots.pop_if(|root| root.bytes.start == offset)
+                && root.nodes[0].context.key == context.key
+                && walk.jump(root.ends[0], root.ends[1], root.bytes.end - offset)
+            {
+                walk.window.expect(TAIL_LEN);
+                survey.add_root(root, context);
             }
-            Ok(ControlFlow::Continue(()))
-        })?;
+        }
+        survey.fill_in_origins();
         if survey.sessions.is_empty() && key.is_none() {
             return Err(if survey.health.incidents.is_empty() && source.len() > 0 {
                 Error::Blank
@@ -125,90 +160,202 @@ impl Survey {
         survey.health.missing_rows = missing.filter_map(named).collect();
         survey.health.intact = survey
             .stretches
-            .drain(..)
+            .take()
+            .into_iter()
+            .flatten()
             .map(|(bytes, rows)| Intact {
                 bytes,
                 rows: rows.into_iter().filter_map(named).collect(),
             })
             .collect();
-        survey.health.lost_rows =
-            survey.schemas.values().map(|tally| tally.lost).fold(0, u64::saturating_add);
         survey.health.orphaned_rows = survey
             .schemas
             .values()
             .filter(|tally| tally.declared.is_none())
             .map(|tally| tally.rows)
-            .sum();
+            .fold(0, u64::saturating_add);
         Ok(survey)
+    }
+
+    /// Breaks after the first frame, and where the next root starts.
+    fn visit(&mut self, item: Item, roots: Option<&mut Vec<Root>>) -> Result<ControlFlow<()>> {
+        match item {
+            Item::Gap(Gap::Padding, _) => {}
+            Item::Gap(gap, bytes) => {
+                self.context = None;
+                self.health.incidents.push(Incident { gap, bytes });
+            }
+            Item::Frame(place, content) => {
+                self.add(&place, content)?;
+                let Some(roots) = roots else { return Ok(ControlFlow::Break(())) };
+                while roots.pop_if(|root| root.bytes.start < place.bytes.end).is_some() {}
+                if roots.last().is_some_and(|root| root.bytes.start == place.bytes.end) {
+                    return Ok(ControlFlow::Break(()));
+                }
+            }
+        }
+        Ok(ControlFlow::Continue(()))
     }
 
     fn add(&mut self, place: &Place, content: Content) -> Result<()> {
         let session = place.session();
-        let is_new = self.sessions.last_key_value().is_none_or(|(last, _)| *last != session);
-        if is_new {
-            self.sessions.insert(session, SessionInfo::default());
+        if self.sessions.last_key_value().is_none_or(|(last, _)| *last != session) {
+            self.sessions.insert(
+                session,
+                Origin { log: None, boot: session.boot, surviving_clocks: Vec::new() },
+            );
+            self.session_start = place.bytes.start;
         }
-        if !std::mem::replace(&mut self.stretch_is_open, true) || is_new {
-            self.stretches.push((place.bytes.clone(), BTreeMap::new()));
+        let context = Context { session, key: place.key, start: self.session_start };
+        if self.context.replace(context) != Some(context) {
+            self.stretches
+                .iter_mut()
+                .for_each(|stretches| stretches.push((place.bytes.clone(), BTreeMap::new())));
+            (self.node_start, self.is_node_open, self.block_start) =
+                (place.bytes.start, false, None);
         }
-        self.stretches.last_mut().expect("there is one now").0.end = place.bytes.end;
+        if let Some([.., (bytes, _)]) = self.stretches.as_deref_mut() {
+            bytes.end = place.bytes.end;
+        }
         self.ends.get_or_insert_with(|| [place.clone(), place.clone()])[1] = place.clone();
         self.health.finished = matches!(content, Content::Tail);
+        let block_start = self.block_start.take().unwrap_or(place.bytes.start);
+        if matches!(place.head.kind, Kind::STATISTICS | Kind::BLOOM | Kind::PAGE) {
+            self.block_start = Some(block_start);
+        }
 
+        let len = place.bytes.end - place.bytes.start;
         match content {
             Content::Header(header) => self.add_header(session, header),
             Content::Schema(found) => {
                 self.tally(place, found.number).declare(found, place.bytes.start)?
             }
-            Content::Block(block) => self.add_block(place, &block),
-            Content::Directory(paged) => self.add_block(place, &paged.block),
-            Content::Piece(piece) => {
-                self.tally(place, piece.schema).bytes += place.bytes.end - place.bytes.start
+            Content::Block(block) => self.add_block(place, context, &block, None),
+            Content::Directory(paged) => {
+                self.add_block(place, context, &paged.block, Some(block_start))
+            }
+            Content::Piece(piece) => self.tally(place, piece.schema).bytes += len,
+            Content::Statistics(statistics) => self.tally(place, statistics.schema).bytes += len,
+            Content::Bloom(bloom) => {
+                let tally = self.tally(place, bloom.schema);
+                (tally.bytes, tally.key) = (tally.bytes + len, Some(bloom.column));
             }
             Content::Loss(loss) => self.tally(place, loss.schema).lost = loss.rows,
-            Content::Tail | Content::Unknown => {}
+            Content::Index(_) | Content::Tail | Content::Unknown => {}
         }
         Ok(())
+    }
+
+    fn add_root(&mut self, Root { bytes, nodes, .. }: Root, context: Context) {
+        for part in nodes.iter().flat_map(|node| &node.parts) {
+            let tally = self.schemas.entry((context.session, part.schema)).or_default();
+            tally.add_rows(part.first_row..part.first_row + part.rows);
+            tally.key = tally.key.or(part.keys.map(|(column, _)| column as usize));
+        }
+        self.nodes.extend(nodes.into_iter().map(|node| Node { context, ..node }));
+        (self.node_start, self.is_node_open, self.block_start) = (bytes.end, false, None);
+        self.health.unchecked_bytes += bytes.end - bytes.start;
+    }
+
+    /// A boot that has lost its header is of the same device as the others of its log.
+    fn fill_in_origins(&mut self) {
+        let known: BTreeMap<_, _> = self
+            .sessions
+            .iter()
+            .filter_map(|(session, origin)| Some((session.log, origin.log.clone()?)))
+            .collect();
+        for (session, origin) in self.sessions.iter_mut().filter(|(_, origin)| origin.log.is_none())
+        {
+            origin.log = known
+                .get(&session.log)
+                .map(|log| Arc::new(LogInfo { metadata: Vec::new(), ..LogInfo::clone(log) }));
+        }
     }
 
     fn tally(&mut self, place: &Place, schema: u32) -> &mut Tally {
         self.schemas.entry((place.session(), schema)).or_default()
     }
 
-    fn add_block(&mut self, place: &Place, block: &Block) {
+    /// `first_frame` is given for a block in pages.
+    fn add_block(
+        &mut self,
+        place: &Place,
+        context: Context,
+        block: &Block,
+        first_frame: Option<u64>,
+    ) {
         let (tally, rows) =
             (self.tally(place, block.schema), block.first_row..block.first_row + block.rows as u64);
-        if rows.start > tally.next_row {
-            tally.missing.push(tally.next_row..rows.start);
-        }
-        (tally.next_row, tally.rows, tally.blocks) =
-            (rows.end, tally.rows + block.rows as u64, tally.blocks + 1);
-        tally.bytes += place.bytes.end - place.bytes.start;
-        if let Some((_, stretch)) = self.stretches.last_mut() {
+        let is_next = tally.next_row == rows.start;
+        tally.add_rows(rows.clone());
+        (tally.blocks, tally.bytes) =
+            (tally.blocks + 1, tally.bytes + place.bytes.end - place.bytes.start);
+        if let Some([.., (_, stretch)]) = self.stretches.as_deref_mut() {
             stretch.entry((place.session(), block.schema)).or_insert(rows.clone()).end = rows.end;
         }
+
+        if !(self.is_node_open && is_next) {
+            self.nodes.push(Node {
+                context,
+                bytes: self.node_start..self.node_start,
+                leaf: None,
+                parts: Vec::new(),
+            });
+        }
+        let node = self.nodes.last_mut().expect("there is one now");
+        let part = Part {
+            schema: block.schema,
+            first_row: rows.start,
+            rows: block.rows as u64,
+            keys: None,
+            has_pages: first_frame.is_some(),
+            is_several: false,
+        };
+        match node.parts.iter_mut().find(|own| own.schema == part.schema) {
+            Some(own) => *own = own.join(part),
+            None => node.parts.push(part),
+        }
+        let back = first_frame.and_then(|first| {
+            Some([
+                (place.bytes.end - first).try_into().ok()?,
+                (place.bytes.end - place.bytes.start) as u32,
+            ])
+        });
+        (node.bytes.end, node.leaf) = (place.bytes.end, Some(back.unwrap_or_default()));
+        (self.node_start, self.is_node_open) =
+            (place.bytes.end, first_frame.is_none() && node.len() < NODE_LEN);
     }
 
     fn add_header(&mut self, session: Session, header: Header) {
-        let info = self.sessions.entry(session).or_default();
-        if info.device.replace(header.identity.device.into()).is_some() {
-            return;
-        }
-        info.surviving_clocks = header.surviving_clocks().map(Into::into).collect();
-        let log = LogInfo::of(&header);
-        if self.logs.last() != Some(&log) {
-            self.logs.push(log);
+        let before =
+            self.sessions.range(..session).next_back().and_then(|(_, origin)| origin.log.clone());
+        if let Some(origin @ Origin { log: None, .. }) = self.sessions.get_mut(&session) {
+            let log = LogInfo::of(&header);
+            origin.log = before.filter(|before| **before == log).or_else(|| Some(log.into()));
+            origin.surviving_clocks = header.surviving_clocks().map(Into::into).collect();
         }
     }
 }
 
 impl Tally {
+    pub fn of(declared: Declared) -> Self {
+        Self { declared: Some(declared), ..Self::default() }
+    }
+
+    fn add_rows(&mut self, rows: Range<u64>) {
+        if rows.start > self.next_row {
+            self.missing.push(self.next_row..rows.start);
+        }
+        (self.next_row, self.rows) = (rows.end, self.rows.saturating_add(rows.end - rows.start));
+    }
+
     fn declare(
         &mut self,
         StreamSchema { number, name, schema }: StreamSchema,
         offset: u64,
     ) -> Result<()> {
-        let known = self.declared.get_or_insert_with(|| (name.into(), schema.as_bytes().into()));
+        let known =
+            self.declared.get_or_insert_with(|| Arc::new((name.into(), schema.as_bytes().into())));
         if known.0 == name && known.1 == schema.as_bytes() {
             Ok(())
         } else {

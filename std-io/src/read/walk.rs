@@ -12,7 +12,7 @@ use crate::kernels::Host;
 use crate::{Error, Result};
 
 /// Enough for a frame's length and head, and a piece's prefix, with every escape that they can have.
-const GLANCE_LEN: usize = 64;
+pub const GLANCE_LEN: usize = 64;
 
 /// Where a frame is.
 #[derive(Clone, Debug)]
@@ -38,7 +38,9 @@ pub enum Item<'a> {
 
 /// A pass through a source.
 pub struct Walk {
-    window: Window,
+    pub window: Window,
+    /// Frames that start from here on are left alone.
+    end: u64,
     scanner: Scanner,
     host: Host,
     /// Whether pieces and pages are verified, rather than passed over.
@@ -53,6 +55,7 @@ impl Walk {
     pub fn new(source: &Source, key: Option<Key>, thorough: bool) -> Self {
         Self {
             window: Window::new(source),
+            end: u64::MAX,
             scanner: key.map_or_else(Scanner::new, Scanner::for_key),
             host: Host::default(),
             thorough,
@@ -61,13 +64,32 @@ impl Walk {
         }
     }
 
-    /// Hands each item to `visit` until that breaks, and says whether the source ended first.
+    /// A pass through the frames of a known log that start in a range.
+    pub fn within(window: Window, key: Key, bytes: Range<u64>) -> Self {
+        let source = window.source.clone();
+        Self {
+            window,
+            end: bytes.end,
+            scanner: Scanner::joining(key, bytes.start),
+            ..Self::new(&source, None, false)
+        }
+    }
+
+    /// Passes over so many bytes of frames, if the next is `first`. The last of them is `last`.
+    pub fn jump(&mut self, first: Head, last: Head, len: u64) -> bool {
+        self.scanner.expects(first).then(|| self.scanner.pass(last, len)).is_some()
+    }
+
+    /// Hands each item to `visit` until that breaks, and says whether the frames ended first.
     pub fn run(&mut self, mut visit: impl FnMut(Item) -> Result<ControlFlow<()>>) -> Result<bool> {
         let (len, mut least, mut scratch) = (self.window.source.len(), GLANCE_LEN, [0; GLANCE_LEN]);
         loop {
             let offset = self.scanner.offset();
+            if offset >= self.end {
+                return Ok(true);
+            }
             let item = if let Some((head, frame_len, piece)) = self.passable(&mut scratch)? {
-                self.scanner.pass(head, frame_len);
+                self.scanner.pass(head, frame_len as u64);
                 Item::Frame(place(&self.scanner, self.logs, offset, head), Content::Piece(piece))
             } else {
                 let input = self.window.at(offset, std::mem::replace(&mut least, GLANCE_LEN))?;
@@ -87,6 +109,9 @@ impl Walk {
                     }
                     Step::Event(Event::Gap(gap, bytes)) => Item::Gap(gap, bytes),
                     Step::Event(Event::Frame { offset, frame, starts_log }) => {
+                        if offset >= self.end {
+                            return Ok(true);
+                        }
                         self.logs += usize::from(starts_log);
                         let content = content(self.host, &frame, offset, &mut self.unescaped)?;
                         Item::Frame(place(&self.scanner, self.logs, offset, frame.head), content)

@@ -5,6 +5,8 @@ mod device;
 mod flash;
 mod flight;
 mod report;
+mod scale;
+mod seek;
 mod size;
 mod sleep;
 mod speed;
@@ -17,10 +19,14 @@ use anyhow::{Context, Result, bail};
 fn main() -> Result<()> {
     let mut arguments = std::env::args().skip(1);
     let folder = PathBuf::from(arguments.next().context("name the folder of tables")?);
+    if folder.as_os_str() == scale::CHILD {
+        return scale::child(arguments);
+    }
     let mut parts: Vec<_> = arguments.collect();
     if parts.is_empty() {
-        parts =
-            ["size", "device", "flash", "wear", "flight", "sleep", "speed"].map(Into::into).into();
+        parts = ["size", "device", "flash", "wear", "flight", "sleep", "speed", "seek", "scale"]
+            .map(Into::into)
+            .into();
     }
     let tables = corpus::load(&folder)?;
     parts.iter().try_for_each(|part| match part.as_str() {
@@ -30,6 +36,8 @@ fn main() -> Result<()> {
         "wear" => wear::report(&tables),
         "flight" => flight::report(&tables),
         "sleep" => sleep::report(&tables),
+        "seek" => seek::report(&tables),
+        "scale" => scale::report(&tables),
         "speed" => speed::report(&tables),
         other => bail!("there is no benchmark named {other:?}"),
     })

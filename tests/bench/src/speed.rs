@@ -43,7 +43,9 @@ pub fn report(tables: &[Table]) -> Result<()> {
             peer = peer.min(fastest(read)?);
         }
         let read = |log: &Bytes| {
-            fastest(|| count(rows, Reader::from_bytes(log.clone())?.scan("data")?.batches()?))
+            fastest(|| {
+                count(rows, Reader::from_bytes(log.clone())?.scan("data")?.threads(1).batches()?)
+            })
         };
         let (device, desktop) = (read(&device)?, read(&desktop)?);
         report.row(
@@ -72,7 +74,7 @@ pub fn report(tables: &[Table]) -> Result<()> {
     Ok(())
 }
 
-fn count<E: Into<anyhow::Error>>(
+pub fn count<E: Into<anyhow::Error>>(
     rows: usize,
     batches: impl Iterator<Item = Result<RecordBatch, E>>,
 ) -> Result<()> {
@@ -81,7 +83,7 @@ fn count<E: Into<anyhow::Error>>(
     Ok(())
 }
 
-fn write_parquet(batch: &RecordBatch) -> Result<Vec<u8>> {
+pub fn write_parquet(batch: &RecordBatch) -> Result<Vec<u8>> {
     let properties =
         WriterProperties::builder().set_compression(Compression::ZSTD(Default::default()));
     let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build()))?;
@@ -99,7 +101,7 @@ fn write_log(batch: &RecordBatch) -> Result<Vec<u8>> {
 }
 
 /// The best time of at least five runs, in milliseconds.
-fn fastest<T>(mut work: impl FnMut() -> Result<T>) -> Result<f64> {
+pub fn fastest<T>(mut work: impl FnMut() -> Result<T>) -> Result<f64> {
     let (started, mut times) = (Instant::now(), Vec::new());
     while times.len() < 5 || started.elapsed() < TIME_EACH {
         let start = Instant::now();

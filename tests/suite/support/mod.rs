@@ -1,8 +1,14 @@
 //! What several tests need.
 
+pub mod awkward;
 pub mod model;
 pub mod signals;
 
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+use arrow_array::cast::AsArray;
+use arrow_array::types::TimestampNanosecondType;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use proptest::test_runner::{self, RngSeed};
 use siltlog::{Config, Identity, Reader, Scan, WriteOptions, Writer};
@@ -57,8 +63,14 @@ pub fn shown(scan: Scan) -> Vec<String> {
     let options = FormatOptions::default().with_null("null");
     let mut rows = Vec::new();
     for batch in scan.batches().unwrap().map(Result::unwrap) {
-        let formatters: Vec<_> = batch
-            .columns()
+        // Arrow can show a zone by its name only with a database of them.
+        let plain = |column: &ArrayRef| {
+            column
+                .as_primitive_opt::<TimestampNanosecondType>()
+                .map_or(column.clone(), |dates| Arc::new(dates.clone().with_timezone_utc()))
+        };
+        let columns: Vec<_> = batch.columns().iter().map(plain).collect();
+        let formatters: Vec<_> = columns
             .iter()
             .map(|column| ArrayFormatter::try_new(column, &options).unwrap())
             .collect();

@@ -71,11 +71,11 @@ pub fn cargo_fuzz() -> Result<()> {
     }
 }
 
-/// A Python that has pyarrow, in an environment of its own, which is made if need be.
+/// A Python that has pyarrow and an S3 server, in an environment of its own, which is made if need be.
 pub fn python() -> Result<PathBuf> {
     let environment = target_dir().join("python");
     let python = environment.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
-    if !answers(&python.to_string_lossy(), &["-c", "import pyarrow"]) {
+    if !answers(&python.to_string_lossy(), &["-c", "import moto.server, pyarrow"]) {
         run(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&environment))
             .context("the checks need Python 3 with venv")?;
         run(Command::new(&python).args([
@@ -85,6 +85,9 @@ pub fn python() -> Result<PathBuf> {
             "--quiet",
             "--disable-pip-version-check",
             "pyarrow",
+            "moto[s3]",
+            "flask",
+            "flask-cors",
         ]))?;
     }
     Ok(python)

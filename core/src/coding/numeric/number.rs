@@ -42,6 +42,12 @@ impl NumberType {
         matches!(self, Self::F32 | Self::F64)
     }
 
+    /// Whether this is one of `i8` to `i64`.
+    #[inline]
+    pub const fn is_signed(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+    }
+
     /// The name of the type in Rust.
     pub const fn name(self) -> &'static str {
         ["bool", "u8", "i8", "u16", "i16", "u32", "i32", "f32", "u64", "i64", "f64"][self as usize]

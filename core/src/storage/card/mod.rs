@@ -310,8 +310,12 @@ impl<D: BlockDevice, T: TimeSource> Source for CardSource<'_, '_, D, T> {
         Ok(len)
     }
 
-    fn rewind(&mut self) -> Result<(), Self::Error> {
-        self.read = 0;
+    fn end(&self) -> u64 {
+        self.sectors.len() as u64 * Block::LEN as u64
+    }
+
+    fn seek(&mut self, place: u64) -> Result<(), Self::Error> {
+        self.read = place.min(self.end());
         Ok(())
     }
 }

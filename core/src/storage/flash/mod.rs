@@ -81,8 +81,13 @@ mod blocking {
             Ok(source::Feed::feed(self, out))
         }
 
-        fn rewind(&mut self) -> Result<(), Self::Error> {
-            self.restart();
+        fn end(&self) -> u64 {
+            self.sectors()
+        }
+
+        /// A place is a sector.
+        fn seek(&mut self, place: u64) -> Result<(), Self::Error> {
+            self.go_to(place);
             Ok(())
         }
     }

@@ -48,10 +48,17 @@ impl<'a, F> RingSource<'a, F> {
     ) -> Self {
         Self { sectors, oldest, newest, sequence: oldest, len: None, offset: 0, passed: 0 }
     }
+}
 
-    #[allow(dead_code, reason = "only a blocking flash is read as rows")]
-    pub(super) fn restart(&mut self) {
-        (self.sequence, self.len, self.offset, self.passed) = (self.oldest, None, 0, 0);
+#[allow(dead_code, reason = "only a blocking flash is read as rows")]
+impl<F> RingSource<'_, F> {
+    pub(super) fn sectors(&self) -> u64 {
+        self.newest.map_or(0, |(newest, _)| u64::from(newest - self.oldest) + 1)
+    }
+
+    pub(super) fn go_to(&mut self, sector: u64) {
+        let sequence = self.oldest + sector.min(self.sectors().saturating_sub(1)) as u32;
+        (self.sequence, self.len, self.offset, self.passed) = (sequence, None, 0, 0);
     }
 }
 

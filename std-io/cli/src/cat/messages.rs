@@ -47,7 +47,8 @@ impl Firmware {
         for path in paths {
             let (name, elf) = (
                 path.display(),
-                std::fs::read(path).with_context(|| format!("cannot open {}", path.display()))?,
+                std::fs::read(&crate::input::Local::of(path)?.path)
+                    .with_context(|| format!("cannot open {}", path.display()))?,
             );
             let id = object::File::parse(&*elf)
                 .and_then(|file| file.build_id())

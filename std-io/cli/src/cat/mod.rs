@@ -15,18 +15,19 @@ use clap::{Args, ValueEnum};
 
 use crate::Outcome;
 use crate::binary::Binary;
-use crate::input::{Selection, outcome};
+use crate::input::outcome;
+use crate::selection::{Selection, after};
 use cells::Cells;
 use messages::{Firmware, has_messages};
 
 /// Print the rows of a log
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  silt cat flight.silt\n  silt cat flight.silt --stream imu --columns t,accel > imu.csv\n  silt cat flight.silt --stream messages --elf firmware.elf"
+    after_help = "Examples:\n  silt cat flight.silt\n  silt cat flight.silt --stream imu --columns t,accel > imu.csv\n  silt cat fleet/ --where \"id == 291 and _device == 'van-7'\" --from 2026-05-01\n  silt cat flight.silt --stream messages --elf firmware.elf"
 )]
 pub struct Cat {
     #[command(flatten)]
-    selection: Selection,
+    pub selection: Selection,
     /// Default: a table on a terminal, else CSV
     #[arg(short, long, value_enum)]
     format: Option<Format>,
@@ -71,15 +72,17 @@ impl Cat {
         let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
         let (binary, mut skipped) = (self.binary, Vec::new());
         for (index, stream) in streams.iter().enumerate() {
-            let mut batches = self.selection.batches(&log, stream)?;
+            let (mut batches, passed) = self.selection.batches(&log, stream)?;
             let rows = match firmware.as_ref().filter(|_| has_messages(stream)) {
                 Some(firmware) => Rows {
                     schema: Firmware::schema(&batches.schema()),
-                    batches: Box::new(batches.by_ref().map(|batch| firmware.spell(&batch?))),
+                    batches: Box::new(
+                        after(&mut batches, passed).map(|batch| firmware.spell(&batch?)),
+                    ),
                 },
                 None => Rows {
                     schema: batches.schema(),
-                    batches: Box::new(batches.by_ref().map(|batch| Ok(batch?))),
+                    batches: Box::new(after(&mut batches, passed)),
                 },
             };
             let label = (streams.len() > 1).then_some(stream.name.as_str());
@@ -97,6 +100,7 @@ impl Cat {
                 }
             }
             skipped.extend_from_slice(batches.skipped());
+            self.selection.report(&log, stream, &batches);
         }
         out.flush()?;
         Ok(outcome(&log, &skipped))

@@ -21,9 +21,10 @@ use siltlog::core::limits::MAX_DEVICE_LEN;
 use siltlog::core::schema::Schema;
 use siltlog::core::writer::{Memory, WRITER_LEN, least_buffer};
 use siltlog::core::{self as core, WriteError};
-use siltlog::{Config, Dynamic, Identity, Stream, Tree, WriteOptions, Writer};
+use siltlog::{Config, Dynamic, Identity, Index, Stream, Tree, WriteOptions, Writer};
 
 use crate::binary::Binary;
+use crate::input::Local;
 use crate::output::Output;
 use crate::{Outcome, Usage, terminal};
 
@@ -61,6 +62,9 @@ pub struct Import {
     /// How bytes are spelled
     #[arg(long, value_enum, default_value_t)]
     binary: Binary,
+    /// The field to look rows up by; it gets bloom filters, unless it is the time [default: the time, and with --ram no index]
+    #[arg(long, value_name = "FIELD")]
+    key: Option<String>,
     /// Compress the contents of a folder's files
     #[arg(long)]
     compress: bool,
@@ -81,7 +85,11 @@ fn decoded<R: Read>(input: R) -> DecodeReaderBytes<R, Vec<u8>> {
 }
 
 impl Import {
-    pub fn run(self) -> Result<Outcome> {
+    pub fn run(mut self) -> Result<Outcome> {
+        let (source, schema) =
+            (Local::of(&self.input)?, self.schema.as_deref().map(Local::of).transpose()?);
+        (self.input, self.schema) =
+            (source.path.clone(), schema.as_ref().map(|schema| schema.path.clone()));
         let (input, tree) = self.examine()?;
         let stem = std::path::absolute(&self.input)?
             .file_stem()
@@ -165,6 +173,11 @@ impl Import {
         mut log: Writer<impl Write, impl Memory>,
         stream: Stream<Dynamic>,
     ) -> Result<u64> {
+        if let Some(key) = &self.key {
+            let is_time = tree.time_field().is_some_and(|time| time.name == *key);
+            log.index(stream, if is_time { Index::Keys(key) } else { Index::Bloom(key) })
+                .with_context(|| format!("--key {key}"))?;
+        }
         let rows = match input {
             Input::Folder(folder) => folder.copy(&mut log, stream),
             Input::Csv => csv::Table::open(self.open()?, tree, self.decimal, self.binary)

@@ -1,9 +1,12 @@
 //! The `silt` program, run as people run it.
 
+mod fleet;
 mod messages;
 mod nested;
 mod packing;
 mod repair;
+#[cfg(feature = "s3")]
+mod store;
 mod tables;
 
 use std::fs;
@@ -57,8 +60,15 @@ impl Folder {
     }
 
     fn silt(&self, arguments: &str) -> Run {
+        self.silt_with(arguments, &[])
+    }
+
+    /// Arguments are split at spaces; `~` stands for one within an argument.
+    fn silt_with(&self, arguments: &str, variables: &[(&str, &str)]) -> Run {
         let output = Command::new(env!("CARGO_BIN_EXE_silt"))
-            .args(arguments.split(' '))
+            .args(arguments.split(' ').map(|argument| argument.replace('~', " ")))
+            .env_clear()
+            .envs(variables.iter().copied())
             .current_dir(self.0.path())
             .output()
             .unwrap();
