@@ -85,10 +85,12 @@ struct BatchRow<'a>(&'a [Source<'a>], usize);
 
 impl Shred for BatchRow<'_> {
     #[inline]
-    fn shred(&self, mut at: Place, leaves: &mut impl Leaves) {
+    fn shred(&self, at: Place, leaves: &mut impl Leaves) {
+        // Changing a `Place` in memory and then copying it stalls the processor.
+        let mut column = 0;
         for field in self.0 {
-            field.shred(self.1, at, leaves);
-            at = at.skip(field.columns);
+            field.shred(self.1, at.skip(column), leaves);
+            column += field.columns;
         }
     }
 }

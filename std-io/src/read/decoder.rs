@@ -231,27 +231,29 @@ impl Decoder {
         });
 
         let mut chunks = block.chunks();
-        let last = log.is_compacted.then_some((&NUMBERS, &mut decoded.numbers));
-        for (index, (&column, data)) in
-            columns.iter().zip(&mut decoded.columns).chain(last).enumerate()
-        {
-            let failed = |cause| Error::Column {
-                offset,
-                column: stream.versions[version]
-                    .column_names()
-                    .into_iter()
-                    .nth(index)
-                    .unwrap_or(crate::ROW.into()),
-                cause,
-            };
-            match data {
-                Some(data) => {
-                    let chunk = chunks.next_chunk(column).map_err(failed)?;
-                    data.append(self.host, chunk, block.rows, &mut chunks, &mut self.scratch)
-                        .map_err(failed)?;
-                }
-                None if stored.paged.is_some() => {}
-                None => _ = chunks.next_chunk(column).map_err(failed)?,
+        let (host, scratch, has_all) = (self.host, &mut self.scratch, stored.paged.is_none());
+        let mut take = |column: Column, data: &mut Option<ColumnData>| match data {
+            Some(data) => {
+                data.append(host, chunks.next_chunk(column)?, block.rows, &mut chunks, scratch)
+            }
+            None if has_all => chunks.next_chunk(column).map(drop),
+            None => Ok(()),
+        };
+        for index in 0..columns.len() + usize::from(log.is_compacted) {
+            let (column, data) = columns
+                .get(index)
+                .zip(decoded.columns.get_mut(index))
+                .unwrap_or((&NUMBERS, &mut decoded.numbers));
+            if let Err(cause) = take(*column, data) {
+                return Err(Error::Column {
+                    offset,
+                    column: stream.versions[version]
+                        .column_names()
+                        .into_iter()
+                        .nth(index)
+                        .unwrap_or(crate::ROW.into()),
+                    cause,
+                });
             }
         }
         decoded.len += chunks.finish().map_err(|cause| Error::Frame { offset, cause })?;

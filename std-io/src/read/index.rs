@@ -17,7 +17,7 @@ const LEAST_INDEXED_LEN: u64 = 256 << 10;
 /// The search for an index frame reads so much at a time,
 const SEARCH_STEP: u64 = 64 << 10;
 /// and gives up after so much that is not pages, or so much in all.
-const MOST_SEARCHED: [u64; 2] = [256 << 10, 2 << 20];
+const MOST_SEARCHED: [u64; 2] = [128 << 10, 2 << 20];
 /// Enough for the usual index frame.
 const FRAME_LEN: u64 = 1536;
 

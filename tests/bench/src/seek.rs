@@ -27,7 +27,7 @@ use crate::report::Cell::{Amount, Count, Ratio};
 use crate::report::Report;
 use crate::speed::{count, fastest};
 
-const TIME: &str = "time";
+const TIME: &str = "rising_time";
 /// The time starts here, in microseconds, and rises by about so much a row.
 const EPOCH: u64 = 1_800_000_000_000_000;
 const STEP: u64 = 1000;
