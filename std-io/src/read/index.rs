@@ -15,9 +15,10 @@ use crate::kernels::Host;
 /// A file of less than this is read sooner than searched.
 const LEAST_INDEXED_LEN: u64 = 256 << 10;
 /// The search for an index frame reads so much at a time,
-const SEARCH_STEP: u64 = 64 << 10;
-/// and gives up after so much that is not pages, or so much in all.
-const MOST_SEARCHED: [u64; 2] = [128 << 10, 2 << 20];
+const SEARCH_STEP: u64 = 76 << 10;
+/// and gives up after this share of the file that is not pages, or after so much in all.
+const SEARCHED_SHARE: u64 = 16;
+const MOST_SEARCHED: u64 = 2 << 20;
 /// Enough for the usual index frame.
 const FRAME_LEN: u64 = 1536;
 
@@ -76,7 +77,7 @@ fn read(
     };
     let Ok(frame) = Frame::parse(
         Host::default(),
-        window.at(offset, len.min(MOST_SEARCHED[1] as usize))?,
+        window.at(offset, len.min(MOST_SEARCHED as usize))?,
         context.key,
     ) else {
         return Ok(None);
@@ -90,17 +91,21 @@ fn read(
 }
 
 /// The roots that can be found from the end of a file, the last first. They are only claims, until a
-/// pass from the start has come to where they say.
-pub fn roots(source: &Source, context: Context) -> Result<Vec<Root>> {
+/// pass from the start has come to where they say. That pass is given what follows the last.
+pub fn roots(source: &Source, context: Context, pass: &mut Window) -> Result<Vec<Root>> {
     let (mut roots, mut end, mut searched) = (Vec::new(), source.len(), [0; 2]);
+    let mut tail = Vec::new();
     while source.len() >= LEAST_INDEXED_LEN
         && end > 0
-        && searched[0] < MOST_SEARCHED[0]
-        && searched[1] < MOST_SEARCHED[1]
+        && searched[0] < source.len() / SEARCHED_SHARE
+        && searched[1] < MOST_SEARCHED
     {
         let start = end.saturating_sub(SEARCH_STEP.max(searched[1] / 2));
         let mut window = Window::over(source, start..end + FRAME_LEN)?;
         let bytes = window.at(start, 0)?;
+        if roots.is_empty() {
+            tail = [&bytes[..(end - start) as usize], &tail].concat();
+        }
         let kinds: Vec<_> = markers(bytes)
             .take_while(|&at| start + (at as u64) < end)
             .filter_map(|at| {
@@ -132,6 +137,7 @@ pub fn roots(source: &Source, context: Context) -> Result<Vec<Root>> {
             }
         }
     }
+    pass.keep(source.len() - tail.len() as u64, tail);
     Ok(roots)
 }
 

@@ -258,6 +258,13 @@ impl Window {
         Ok(Self { fetched: (range.start, source.fetch(range)?), ..Self::new(source) })
     }
 
+    /// Takes bytes of the source that have been read already.
+    pub fn keep(&mut self, start: u64, bytes: Vec<u8>) {
+        if !matches!(self.source, Source::Memory(_)) {
+            self.fetched = (start, bytes.into());
+        }
+    }
+
     /// Has the next read after a jump take so many bytes.
     pub fn expect(&mut self, len: u64) {
         self.first_read_len = (len.min(MAX_READ_AHEAD as u64) as usize).max(FIRST_READ_LEN);

@@ -18,9 +18,8 @@ use crate::{Error, Result};
 
 /// A node ends with the first block past this length.
 const NODE_LEN: u64 = 128 << 10;
-/// Enough for the usual header and schemas, and for what follows a device's last index frame.
+/// Enough for the usual header and schemas.
 const HEAD_LEN: u64 = 4 << 10;
-const TAIL_LEN: u64 = 64 << 10;
 
 type RowsBySchema = BTreeMap<SchemaId, Range<u64>>;
 
@@ -128,13 +127,13 @@ impl Survey {
                 .expect("only a frame stops the walk");
             let roots = match &mut roots {
                 Some(roots) => roots,
-                None => roots.insert(index::roots(source, context)?),
+                None => roots.insert(index::roots(source, context, &mut walk.window)?),
             };
             if let Some(root) = roots.pop_if(|root| root.bytes.start == offset)
                 && root.nodes[0].context.key == context.key
                 && walk.jump(root.ends[0], root.ends[1], root.bytes.end - offset)
             {
-                walk.window.expect(TAIL_LEN);
+                walk.window.expect(HEAD_LEN);
                 survey.add_root(root, context);
             }
         }

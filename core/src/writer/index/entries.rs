@@ -16,8 +16,8 @@ use crate::writer::pool::Pool;
 use crate::writer::seal::{QUEUE_HEADER_LEN, first_record};
 
 /// A stretch ends after so many bytes, and no sooner than after so many times the entries' length.
-const LEAST_STRETCH_LEN: u32 = 48 << 10;
-const STRETCH_RATIO: u32 = 80;
+const LEAST_STRETCH_LEN: u32 = 62 << 10;
+const STRETCH_RATIO: u32 = 100;
 
 struct Entries<'a> {
     bytes: &'a mut [u8],

@@ -104,7 +104,7 @@ fn insert(pool: &mut Pool, at: usize, len: usize) -> Option<()> {
 
 impl<M: Memory> Recorder<M> {
     /// Has the log say where a stream's rows are, so that readers need not search it. Call it before
-    /// the stream's first row, and before any `reserve`. It takes about a twelfth of the buffer, and a bloom filter an eighth.
+    /// the stream's first row, and before any `reserve`. It takes about a sixteenth of the buffer, and a bloom filter an eighth.
     pub fn index<T>(&mut self, stream: Stream<T>, index: Index) -> Result<(), WriteError> {
         let column = match index {
             Index::Rows => None,
@@ -120,7 +120,7 @@ impl<M: Memory> Recorder<M> {
         };
         let room = match self.emitter.has_index {
             false => {
-                (len / 12).clamp(LEAST_ENTRIES_LEN, 1024)
+                (len / 16).clamp(LEAST_ENTRIES_LEN, 1024)
                     + ENTRIES_LEN_A_STREAM * self.memory.parts().1.len()
             }
             true => column.map_or(ENTRIES_LEN_A_STREAM, |_| ENTRIES_LEN_A_KEY),
