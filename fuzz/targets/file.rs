@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use arbitrary::Arbitrary;
-use siltlog::{Blob, Config, Reader, Record, Salvage, WriteOptions, Writer};
+use siltlog::{Blob, Compaction, Config, Index, Reader, Record, Salvage, WriteOptions, Writer};
 use siltlog_core::coding::Plain;
 use siltlog_core::coding::deflate::Inflater;
 use siltlog_core::frame::{self, Head, Kind};
@@ -63,6 +63,7 @@ static FRAMES: LazyLock<Vec<(Head, Vec<u8>)>> = LazyLock::new(|| {
         let mut log = Writer::new(&mut bytes, options).unwrap();
         let (samples, photos) =
             (log.stream::<Sample>("samples").unwrap(), log.stream::<Photo>("photos").unwrap());
+        log.index(samples, Index::Bloom("note")).unwrap();
         for rows in commits {
             (0..rows).for_each(|n| log.push(samples, &sample(n)).unwrap());
             log.commit().unwrap();
@@ -140,8 +141,21 @@ fn read(log: &[u8]) -> siltlog::Result<usize> {
                 .sum::<usize>();
         }
         rows += scan().rows::<Sample>().into_iter().flatten().map_while(Result::ok).count();
+        let filtered = scan().filter("t > 100 and _row != 3".parse().unwrap());
+        for scan in [filtered, scan().byte_range(900..4000), scan().row_range(30..50)] {
+            scan.batches().into_iter().flatten().map_while(Result::ok).for_each(drop);
+        }
     }
     Ok(rows)
+}
+
+/// Compacts a log with the one that it was edited from, and reads the result.
+fn compact(log: &[u8]) -> siltlog::Result<usize> {
+    let (mut options, mut compacted) = (Compaction::default(), Vec::new());
+    options.skip_damaged = true;
+    Reader::concat([Reader::from_bytes(log.to_vec())?, Reader::from_bytes(edited(&[]))?])?
+        .compact(&options, &mut compacted)?;
+    read(&compacted)
 }
 
 fn read_on_device(log: &[u8]) {
@@ -169,6 +183,8 @@ libfuzzer_sys::fuzz_target!(|edits: Vec<(u8, Edit)>| {
     let (log, mut recovered) = (edited(&edits), Vec::new());
     let rows = read(&log);
     assert!(!edits.is_empty() || rows.unwrap() == 3 * 193 + 2 * 2);
+    let compacted = compact(&log);
+    assert!(!edits.is_empty() || compacted.unwrap() == 3 * 193 + 2 * 2);
     read_on_device(&log);
     if Salvage::from_bytes(log).and_then(|salvage| salvage.write(0, &mut recovered)).is_ok() {
         let _ = Reader::from_bytes(recovered);

@@ -114,7 +114,7 @@ fn a_copy_makes_up_for_damage() {
     let whole = &crate::support::awkward::LOGS[5];
     let mut damaged = whole.clone();
     damaged[100_000] ^= 1;
-    let mut found = numbers(all(&[&damaged, whole]).scan("s").unwrap().skip_damaged());
+    let mut found = numbers(all(&[&damaged, whole, whole]).scan("s").unwrap().skip_damaged());
     found.sort_unstable();
     assert!(found == Vec::from_iter(0..30_000));
 }
@@ -198,6 +198,114 @@ fn compacting_edits_columns_and_deleted_rows_stay_deleted() {
     assert!(matches!(open(&early).compact(&options, Vec::new()), Err(Error::Edit(_))));
 }
 
+fn deleting(filter: &str) -> Compaction {
+    let mut options = Compaction::default();
+    options.deletions.insert("s".into(), filter.parse().unwrap());
+    options
+}
+
+fn editing(edit: Edit) -> Compaction {
+    let mut options = Compaction::default();
+    options.edits.push(("s".into(), edit));
+    options
+}
+
+fn keyed(logs: &[&[u8]]) -> Vec<String> {
+    shown(all(logs).scan("s").unwrap().columns(KEYS))
+}
+
+#[test]
+fn dates_outlive_the_row_or_the_field_of_their_anchor() {
+    let log = boot("a", 0, "1", 100..105);
+    for (options, first) in [(deleting("t < 2"), 2), (editing(Edit::Drop("utc".into())), 0)] {
+        let again = compact(&[&compact(&[&log], &options)], &Compaction::default());
+        assert_eq!(keyed(&[&again]), keyed(&[&log])[first..]);
+    }
+}
+
+#[test]
+fn a_longer_copy_of_a_clashing_log_shares_its_anchors() {
+    let logs = [0..5, 100..103, 100..105].map(|rows| boot("a", 0, "1", rows));
+    let logs = logs.each_ref().map(Vec::as_slice);
+    let expected = [keyed(&logs[..1]), keyed(&logs[2..])].concat();
+    assert_eq!(
+        [keyed(&logs), keyed(&[&compact(&logs, &Compaction::default())])],
+        [expected.clone(), expected]
+    );
+}
+
+#[test]
+fn deletions_compacted_again_neither_return_nor_double_other_rows() {
+    let [half, whole] = [0..50, 0..100].map(|rows| boot("a", 0, "1", rows));
+    for (filter, rows) in [("t < 50", 100), ("t < 60", 90), ("t >= 0", 50)] {
+        let both =
+            compact(&[&half, &compact(&[&whole], &deleting(filter))], &Compaction::default());
+        assert_eq!([keyed(&[&both]).len(), keyed(&[&both, &whole]).len()], [rows; 2]);
+    }
+
+    #[derive(Record)]
+    struct Row {
+        n: u32,
+        odd: bool,
+    }
+    let long =
+        log_of(IDENTITY, |log| add(log, "s", (0..300_000).map(|n| Row { n, odd: n % 2 == 1 })));
+    let again = compact(&[&compact(&[&long], &deleting("odd == true"))], &Compaction::default());
+    assert_eq!(all(&[&again, &long]).scan("s").unwrap().count().unwrap(), 150_000);
+}
+
+#[test]
+fn edits_can_be_repeated_and_a_renamed_field_is_still_compared() {
+    let [early, late, clone] = [0..50, 0..60, 900..950].map(|rows| boot("a", 0, "1", rows));
+    let rename = |new: &str| editing(Edit::Rename("n".into(), new.into()));
+    let renamed = compact(&[&compact(&[&early], &editing(Edit::Drop("utc".into())))], &rename("m"));
+    assert_eq!(all(&[&renamed, &clone]).scan("s").unwrap().count().unwrap(), 100);
+    let again = compact(&[&renamed], &rename("k"));
+    assert_eq!(
+        shown(all(&[&again, &late]).scan("s").unwrap().columns(["k"])),
+        Vec::from_iter((0..60).map(|n| n.to_string()))
+    );
+
+    let add = |name: &str| editing(Edit::Add(name.into(), LeafType::Number(NumberType::U8)));
+    assert_eq!(
+        keyed(&[&compact(&[&compact(&[&early], &add("z")), &late], &add("z"))]),
+        keyed(&[&late])
+    );
+    let mut retype = add("n");
+    retype.edits.insert(0, ("s".into(), Edit::Drop("n".into())));
+    assert!(matches!(open(&early).compact(&retype, Vec::new()), Err(Error::DuplicateField(_))));
+}
+
+#[test]
+fn losses_add_up_over_versions_and_logs_but_not_over_copies() {
+    let (mut bytes, mut buffer) = (Vec::new(), [0; 2048]);
+    let mut log = Writer::new(&mut buffer, Config::new(IDENTITY)).unwrap();
+    let (old, new) = (log.stream::<Timed>("s").unwrap(), log.stream::<Noisy>("s").unwrap());
+    log.split().0.count_lost(old, 10).unwrap();
+    log.split().0.count_lost(new, 20).unwrap();
+    log.finish(&mut bytes).unwrap();
+    let logs = [&bytes[..], &bytes, &boot("a", 0, "1", 0..5), &boot("a", 0, "2", 100..105)];
+    let compacted = compact(&logs, &Compaction::default());
+    for log in [all(&logs), open(&compacted), all(&[&compacted, &bytes])] {
+        assert_eq!(log.health().lost_rows, 36);
+    }
+}
+
+#[test]
+fn a_compacted_log_with_a_changed_byte_gives_the_same_keys_or_an_error() {
+    let whole =
+        compact(&[&boot("a", 0, "1", 100..105), &boot("b", 1, "2", 0..5)], &deleting("t == 0"));
+    for at in 0..whole.len() {
+        let mut bytes = whole.clone();
+        bytes[at] ^= 0x55;
+        let log = open(&bytes);
+        if !log.health().is_damaged() {
+            assert_eq!(keyed(&[&bytes]), keyed(&[&whole]), "{at}");
+        }
+    }
+    assert!(open(&whole[..whole.len() / 2]).health().is_damaged());
+}
+
 #[test]
 fn compacting_copies_blobs() {
     #[derive(Record)]
@@ -232,6 +340,20 @@ fn compacting_copies_blobs() {
 
 proptest! {
     #![proptest_config(seeded(60))]
+
+    #[test]
+    fn compacting_any_copies_and_deletions_changes_no_row_that_is_read(seed: u64) {
+        let mut rng = Rng::with_seed(seed);
+        let mut logs = Vec::from_iter((0..4).map(|_| boot("a", 0, "1", 0..rng.u32(1..40))));
+        for _ in 0..6 {
+            let inputs = Vec::from_iter((0..rng.usize(1..4)).map(|_| &logs[rng.usize(..logs.len())][..]));
+            let (mut expected, gone) = (keyed(&inputs), rng.u32(..40)..rng.u32(..60));
+            expected.retain(|row| !gone.contains(&row.split(' ').next().unwrap().parse().unwrap()));
+            let compacted = compact(&inputs, &deleting(&format!("n >= {} and n < {}", gone.start, gone.end)));
+            prop_assert_eq!([keyed(&[&compacted]), keyed(&[&compacted, &compacted])], [expected.clone(), expected]);
+            logs.push(compacted);
+        }
+    }
 
     #[test]
     fn any_schema_is_compacted_unchanged(seed: u64) {

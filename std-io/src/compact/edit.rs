@@ -7,11 +7,12 @@ use crate::{Error, Result, Tree};
 /// A change to a stream's top-level fields.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Edit {
-    /// Adds an optional field, which is null in every row.
+    /// Adds an optional field, which is null in every row, to the versions that lack it.
     Add(String, LeafType),
     /// Leaves a field out.
     Drop(String),
-    /// Gives a field a new name. The log keeps the old one too, so later inputs that have it still join.
+    /// Gives a field a new name. The log keeps this old one too, so later inputs that have it still join,
+    /// and the field can be renamed by it again.
     Rename(String, String),
 }
 
@@ -32,27 +33,51 @@ pub fn apply(versions: &[Tree], edits: &[&Edit]) -> Result<Vec<Edited>> {
             .map(|(first, field)| (Some(first), field.clone()))
             .collect::<Vec<_>>()
     };
-    let mut versions: Vec<_> = versions.iter().map(fields).collect();
+    let (stored, mut versions) = (versions, versions.iter().map(fields).collect::<Vec<_>>());
+    let has_had = |field: &Tree, name: &String| {
+        field.name == *name || field.attributes.former_name.as_ref() == Some(name)
+    };
     for edit in edits {
-        let has = |name: &String| versions.iter().flatten().any(|field| field.1.name == *name);
+        let missing = |name| Error::Edit(format!("there is no top-level field {name:?}"));
         match edit {
-            Edit::Drop(name) | Edit::Rename(name, _) if !has(name) => {
-                return Err(Error::Edit(format!("there is no top-level field {name:?}")));
-            }
-            Edit::Add(name, _) if has(name) => return Err(Error::DuplicateField(name.clone())),
-            _ => {}
-        }
-        for fields in &mut versions {
-            match edit {
-                Edit::Add(name, ty) => fields
-                    .push((None, Tree { optional: true, ..Tree::new(name, Shape::Leaf(*ty)) })),
-                Edit::Drop(name) => fields.retain(|field| field.1.name != *name),
-                Edit::Rename(old, new) => {
-                    fields.iter_mut().filter(|field| field.1.name == *old).for_each(|(_, field)| {
-                        field.attributes.former_name =
-                            Some(std::mem::replace(&mut field.name, new.clone()))
-                    })
+            Edit::Add(name, ty) => {
+                let added = Tree { optional: true, ..Tree::new(name, Shape::Leaf(*ty)) };
+                // Nulls in the place of a dropped field would differ from later copies of their rows.
+                let mut known = versions
+                    .iter()
+                    .flatten()
+                    .map(|field| &field.1)
+                    .chain(stored.iter().flat_map(|tree| &tree.children));
+                if known.any(|field| field.name == *name && *field != added) {
+                    return Err(Error::DuplicateField(name.clone()));
                 }
+                versions
+                    .iter_mut()
+                    .filter(|fields| fields.iter().all(|field| field.1 != added))
+                    .for_each(|fields| fields.push((None, added.clone())));
+            }
+            Edit::Drop(name) => {
+                versions
+                    .iter()
+                    .flatten()
+                    .find(|field| field.1.name == *name)
+                    .ok_or_else(|| missing(name))?;
+                versions.iter_mut().for_each(|fields| fields.retain(|field| field.1.name != *name));
+            }
+            Edit::Rename(old, new) => {
+                // In each version, the field that has the name wins over one that had it.
+                let found = versions.iter_mut().filter_map(|fields| {
+                    fields
+                        .iter_mut()
+                        .map(|field| &mut field.1)
+                        .filter(|field| has_had(field, old))
+                        .min_by_key(|field| field.name != *old)
+                });
+                let mut found = found.peekable();
+                found.peek().ok_or_else(|| missing(old))?;
+                found.for_each(|field| {
+                    (field.name, field.attributes.former_name) = (new.clone(), Some(old.clone()))
+                });
             }
         }
     }

@@ -2,6 +2,7 @@
 
 mod edit;
 mod row;
+mod runs;
 
 use std::collections::{HashMap, HashSet};
 use std::io::Write;
@@ -9,7 +10,9 @@ use std::io::Write;
 use siltlog_core::writer::Index;
 use siltlog_core::{Blob, Stream};
 
-use crate::read::provenance::{ORIGINS, RUNS, Run, StoredOrigin, number_field};
+use crate::read::clock::{Anchor, AnchorColumns};
+use crate::read::overlap;
+use crate::read::provenance::{ANCHORS, ORIGINS, RUNS, Run, StoredOrigin, number_field};
 use crate::read::{BlobReader, Blocks, Cursor, Decoded, Entries, Job, Origin, RowKey};
 use crate::{Clash, Dynamic, Error, Filter, Reader, Result, RowRange, Tree, WriteOptions, Writer};
 pub use edit::Edit;
@@ -50,6 +53,7 @@ struct Target {
     stream: usize,
     version: usize,
     edited: Edited,
+    anchors: Vec<AnchorColumns>,
     output: Stream<Dynamic>,
 }
 
@@ -59,6 +63,9 @@ struct Compactor<'a, W: Write> {
     /// For each file, the new number of each of its origins.
     origins: Vec<Vec<u32>>,
     runs: Vec<Run>,
+    /// The file and the key of the row before.
+    last: Option<(usize, RowKey)>,
+    anchors: Stream<Anchor>,
     done: Compacted,
 }
 
@@ -74,28 +81,32 @@ impl Reader {
             .chain(options.deletions.keys())
             .chain(options.keys.keys());
         named.into_iter().try_for_each(|name| self.stream(name).map(drop))?;
-        if let Some(stream) =
-            self.streams().iter().find(|stream| [ORIGINS, RUNS].contains(&stream.name.as_str()))
-        {
-            return Err(Error::Edit(format!(
-                "an input is a compacted log that is cut short or has lost its stream {:?}, so its rows cannot be told from others",
-                stream.name
-            )));
+        if self.health().lost_provenance {
+            return Err(Error::Edit("an input is a compacted log that has lost the record of where its rows came from, so they cannot be told from others".into()));
         }
+        let mut log = Writer::new(out, WriteOptions::default())?;
+        let (origins_stream, runs_stream) =
+            (log.stream::<StoredOrigin>(ORIGINS)?, log.stream::<Run>(RUNS)?);
         let mut this = Compactor {
             input: self,
-            log: Writer::new(out, WriteOptions::default())?,
+            anchors: log.stream(ANCHORS)?,
+            log,
+            last: None,
             origins: Vec::new(),
             runs: Vec::new(),
             done: Compacted::default(),
         };
         let targets = this.declare(options)?;
-        let (origins_stream, runs_stream) =
-            (this.log.stream::<StoredOrigin>(ORIGINS)?, this.log.stream::<Run>(RUNS)?);
+
         let origins = this.number_origins()?;
         for target in &targets {
             this.copy(options, target)?;
-            this.keep_counts(target);
+            this.keep_counts(target)?;
+        }
+        for (log, origins) in self.catalog.files.iter().zip(&this.origins) {
+            log.anchors.iter().try_for_each(|anchor| {
+                this.log.push(this.anchors, &anchor.clone().renumbered(origins))
+            })?;
         }
         origins
             .into_iter()
@@ -144,7 +155,13 @@ impl<'a, W: Write> Compactor<'a, W> {
                         output
                     }
                 };
-                targets.push(Target { stream, version, edited, output });
+                targets.push(Target {
+                    stream,
+                    version,
+                    edited,
+                    anchors: AnchorColumns::of(&info.versions[version]),
+                    output,
+                });
             }
         }
         Ok(targets)
@@ -152,21 +169,24 @@ impl<'a, W: Write> Compactor<'a, W> {
 
     /// Copies of a boot become one origin, and boots that only share their numbers stay apart.
     fn number_origins(&mut self) -> Result<Vec<&'a Origin>> {
-        let (mut rivals, mut numbers, mut all) = (HashSet::new(), HashMap::new(), Vec::new());
+        let (rivals, mut numbers, mut all) =
+            (overlap::rivals(&self.input.catalog)?, HashMap::new(), Vec::new());
         for stream in self.input.streams() {
-            let scan = self.input.scan(&stream.name)?;
-            rivals.extend(scan.rivals()?.iter().copied());
-            self.done.clashes.extend_from_slice(scan.clashes()?);
+            self.done.clashes.extend_from_slice(self.input.scan(&stream.name)?.clashes()?);
         }
         for (file, log) in self.input.catalog.files.iter().enumerate() {
             let mut seen = HashSet::new();
             let own = log.origins.iter().enumerate().map(|(index, origin)| {
-                let is_alone =
-                    !seen.insert(origin) || origin.log.is_none() || rivals.contains(&(file, index));
-                *numbers.entry((origin, is_alone.then_some((file, index)))).or_insert_with(|| {
-                    all.push(origin);
-                    all.len() as u32 - 1
-                })
+                let is_alone = !seen.insert(origin) || origin.log.is_none();
+                *numbers
+                    .entry((
+                        origin,
+                        rivals.get(&(file, index)).copied().or(is_alone.then_some((file, index))),
+                    ))
+                    .or_insert_with(|| {
+                        all.push(origin);
+                        all.len() as u32 - 1
+                    })
             });
             self.origins.push(own.collect());
         }
@@ -203,7 +223,18 @@ impl<'a, W: Write> Compactor<'a, W> {
             .iter()
             .map(|&column| Entries::new(decoded.columns[column].as_ref().expect("all are decoded")))
             .collect();
-        let (mut blobs, mut last) = (Vec::new(), None);
+        let (catalog, mut blobs) = (&self.input.catalog, Vec::new());
+        let claims = &overlap::distinct(catalog, target.stream)?.claims;
+        // Other rows may be dated by an anchor that is left out.
+        for columns in &target.anchors {
+            let is_dropped =
+                columns.columns().any(|column| !target.edited.columns.contains(&column));
+            for anchor in columns.detach(catalog, decoded, |row| {
+                decoded.kept.is_set(row) && (is_dropped || deletes && decoded.matches.is_set(row))
+            }) {
+                self.log.push(self.anchors, &anchor.renumbered(&self.origins[decoded.file]))?;
+            }
+        }
         for (row, key) in decoded.row_keys().enumerate() {
             let (mut is_kept, is_deleted) =
                 (decoded.kept.is_set(row), deletes && decoded.matches.is_set(row));
@@ -230,10 +261,16 @@ impl<'a, W: Write> Compactor<'a, W> {
                 }
             }
             if is_kept {
-                self.cover(target, decoded.file, key, last, !is_deleted);
+                self.cover(
+                    target,
+                    decoded.file,
+                    key,
+                    claims.get(&(decoded.file, key.span)),
+                    !is_deleted,
+                );
                 *if is_deleted { &mut self.done.deleted } else { &mut self.done.rows } += 1;
             }
-            last = is_kept.then_some(key);
+            self.last = Some((decoded.file, key));
             cursors.iter_mut().for_each(|cursor| cursor.row().for_each(drop));
         }
         Ok(())
@@ -265,73 +302,5 @@ impl<'a, W: Write> Compactor<'a, W> {
             }
         }
         Ok(())
-    }
-
-    /// Has the runs account for a row, and for those next to it that an earlier compaction deleted.
-    fn cover(
-        &mut self,
-        target: &Target,
-        file: usize,
-        key: RowKey,
-        last: Option<RowKey>,
-        is_written: bool,
-    ) {
-        let span = &self.input.catalog.files[file].spans[key.span];
-        let (schema, origin) = (target.output.number().into(), self.origins[file][span.origin]);
-        let start = match last.filter(|last| last.span == key.span && last.stored + 1 == key.stored)
-        {
-            _ if key.stored == span.rows.start => span.numbers.start,
-            Some(last) => last.number.saturating_add(1),
-            None => key.number,
-        };
-        let end = if key.stored + 1 == span.rows.end {
-            span.numbers.end
-        } else {
-            key.number.saturating_add(1)
-        };
-        match self.runs.last_mut() {
-            Some(run)
-                if (run.schema, run.origin, run.first_number + run.numbers)
-                    == (schema, origin, start)
-                    && start < end =>
-            {
-                (run.rows, run.numbers) = (run.rows + u64::from(is_written), end - run.first_number)
-            }
-            _ => self.runs.push(Run {
-                schema,
-                rows: is_written.into(),
-                origin,
-                first_number: start,
-                numbers: end.saturating_sub(start).max(1),
-                lost: 0,
-            }),
-        }
-    }
-
-    /// Carries over what has no rows: the counts of losses, and runs that were deleted whole.
-    fn keep_counts(&mut self, target: &Target) {
-        let (catalog, schema) = (&self.input.catalog, target.output.number().into());
-        for (file, log) in catalog.files.iter().enumerate() {
-            let is_own =
-                |id| catalog.versions[file].get(id) == Some(&(target.stream, target.version));
-            let run = |origin: usize| Run {
-                schema,
-                origin: self.origins[file][origin],
-                ..Run::default()
-            };
-            self.runs.extend(
-                log.losses
-                    .iter()
-                    .filter(|loss| is_own(&loss.0))
-                    .map(|&(_, origin, lost)| Run { lost, ..run(origin) }),
-            );
-            let deleted =
-                log.spans.iter().filter(|span| span.rows.is_empty() && is_own(&span.schema));
-            self.runs.extend(deleted.map(|span| Run {
-                first_number: span.numbers.start,
-                numbers: span.numbers.end - span.numbers.start,
-                ..run(span.origin)
-            }));
-        }
     }
 }

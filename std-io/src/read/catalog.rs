@@ -118,10 +118,16 @@ impl Catalog {
                 }
             }
             // Each copy of a boot has the count so far.
+            let mut sums = HashMap::<_, u64>::new();
             for &(id, origin, rows) in &file.losses {
                 let (origin, stream) = (&file.origins[origin], own.get(&id).map(|found| found.0));
-                let log = origin.log.as_ref().map(|log| (&log.device, log.generation)).ok_or(index);
-                let most: &mut u64 = losses.entry((log, origin.boot, stream)).or_default();
+                let sum = sums
+                    .entry((origin.log.as_ref().ok_or(index), origin.boot, stream))
+                    .or_default();
+                *sum = sum.saturating_add(rows);
+            }
+            for (key, rows) in sums {
+                let most: &mut u64 = losses.entry(key).or_default();
                 *most = rows.max(*most);
             }
             versions.push(own);

@@ -1,13 +1,15 @@
 //! Dating rows: each by the nearest anchor of its own clock, or not at all.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use siltlog_core::Record;
 use siltlog_core::coding::numeric::NumberType;
 use siltlog_core::schema::{Attributes, LeafType, Shape, TimeUnit};
 
 use super::blocks::Job;
+use super::overlap::{self, OriginId};
 use super::{Blocks, Catalog, ColumnData, Decoded, Scan};
 use crate::{Result, Tree};
 
@@ -16,11 +18,97 @@ const UTC_CLOCK: &str = "utc";
 
 /// A counter that wraps is extended from wherever it stood when logging began, so it is a different
 /// clock from the same counter logged whole, and it does not survive a reset.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Record)]
 struct Clock {
     name: String,
-    /// The bits at which it wraps, its unit, and the bits of its scale.
-    wraps: Option<(u8, u32, u64)>,
+    wraps: Option<Wrapping>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Record)]
+struct Wrapping {
+    bits: u8,
+    nanoseconds: u32,
+    scale_bits: u64,
+}
+
+/// An anchor apart from its row, as a compacted log keeps it. Each time is the high and the low half of its nanoseconds.
+#[derive(Clone, Debug, Record)]
+pub struct Anchor {
+    pub origin: u32,
+    clock: Clock,
+    tick: (i64, u64),
+    utc: (i64, u64),
+}
+
+impl Anchor {
+    /// With the new number of its origin.
+    pub fn renumbered(self, origins: &[u32]) -> Self {
+        Self { origin: origins[self.origin as usize], ..self }
+    }
+}
+
+/// A UTC field, and the time fields that it can be the date of.
+pub struct AnchorColumns {
+    utc: TimeColumn,
+    times: Vec<TimeColumn>,
+}
+
+impl AnchorColumns {
+    /// Each UTC field, with the time fields that share the innermost struct with it.
+    pub fn of(tree: &Tree) -> Vec<Self> {
+        let with_times = |utc: TimeColumn| {
+            let shared = |time: &TimeColumn| {
+                time.parents.iter().zip(&utc.parents).take_while(|(a, b)| a == b).count()
+            };
+            let mut times = TimeColumn::of_rows(tree);
+            let most = times.iter().map(shared).max()?;
+            times.retain(|time| shared(time) == most);
+            Some(Self { utc, times })
+        };
+        TimeColumn::find(tree, 0, &[], |attributes| attributes.utc)
+            .into_iter()
+            .filter_map(with_times)
+            .collect()
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        self.times.iter().chain([&self.utc]).map(|time| time.column)
+    }
+
+    /// Each row that is an anchor, with its origin, clock, tick and UTC.
+    fn read<'a>(
+        &'a self,
+        catalog: &'a Catalog,
+        decoded: &'a Decoded,
+    ) -> impl Iterator<Item = (usize, usize, &'a Clock, (i128, i128))> {
+        let origins =
+            decoded.origins(catalog).flat_map(|(origin, rows)| std::iter::repeat_n(origin, rows));
+        let rows = TimeColumn::readings(&self.times, decoded)
+            .into_iter()
+            .zip(self.utc.nanoseconds(decoded))
+            .zip(origins);
+        rows.enumerate().filter_map(|(row, ((reading, utc), origin))| {
+            Some((row, origin, &self.times[reading?.0].clock, (reading?.1, utc?)))
+        })
+    }
+
+    /// The anchors of the rows that are `wanted`.
+    pub fn detach<'a>(
+        &'a self,
+        catalog: &'a Catalog,
+        decoded: &'a Decoded,
+        wanted: impl Fn(usize) -> bool,
+    ) -> impl Iterator<Item = Anchor> {
+        let halves = |time: i128| ((time >> 64) as i64, time as u64);
+        self.read(catalog, decoded).filter(move |anchor| wanted(anchor.0)).map(
+            move |(_, origin, clock, (tick, utc))| Anchor {
+                origin: origin as u32,
+                clock: clock.clone(),
+                tick: halves(tick),
+                utc: halves(utc),
+            },
+        )
+    }
 }
 
 /// A column of times.
@@ -40,23 +128,6 @@ impl TimeColumn {
         Self::find(tree, 0, &[], |attributes| attributes.time)
     }
 
-    /// Each UTC field, with the time fields that share the innermost struct with it.
-    fn of_anchors(tree: &Tree) -> Vec<(Self, Vec<Self>)> {
-        let with_times = |utc: Self| {
-            let shared = |time: &Self| {
-                time.parents.iter().zip(&utc.parents).take_while(|(a, b)| a == b).count()
-            };
-            let mut times = Self::of_rows(tree);
-            let most = times.iter().map(shared).max()?;
-            times.retain(|time| shared(time) == most);
-            Some((utc, times))
-        };
-        Self::find(tree, 0, &[], |attributes| attributes.utc)
-            .into_iter()
-            .filter_map(with_times)
-            .collect()
-    }
-
     /// The fields with the attribute that `unit` gets, outermost first, but for those in lists and arrays.
     fn find(
         tree: &Tree,
@@ -72,8 +143,10 @@ impl TimeColumn {
                     found.extend(Self::find(field, column, &[parents, &[column]].concat(), unit))
                 }
                 (Shape::Leaf(LeafType::Number(ty)), Some(unit)) => {
-                    let wraps = attributes.wraps.map(|bits| {
-                        (bits, unit.nanoseconds(), attributes.scale.unwrap_or(1.0).to_bits())
+                    let wraps = attributes.wraps.map(|bits| Wrapping {
+                        bits,
+                        nanoseconds: unit.nanoseconds(),
+                        scale_bits: attributes.scale.unwrap_or(1.0).to_bits(),
                     });
                     let clock = Clock { name: attributes.clock.clone().unwrap_or_default(), wraps };
                     found.push(Self {
@@ -164,10 +237,20 @@ impl Anchors {
             return Ok(known.clone());
         }
         // Which files are copies of a boot, and which only share its number, shows in their rows.
-        (0..catalog.streams.len())
-            .try_for_each(|stream| super::overlap::distinct(catalog, stream).map(drop))?;
+        let rivals = overlap::rivals(catalog)?;
+        for (file, log) in catalog.files.iter().enumerate() {
+            // No time that a column can hold is larger, and so sums of these do not overflow.
+            let whole = |(high, low): (i64, u64)| {
+                i128::from(high.clamp(-1 << 40, 1 << 40)) << 64 | i128::from(low)
+            };
+            for Anchor { origin, clock, tick, utc } in &log.anchors {
+                all.run_mut(catalog, &rivals, clock, (file, *origin as usize))
+                    .anchors
+                    .push((whole(*tick), whole(*utc)));
+            }
+        }
         for (index, stream) in catalog.streams.iter().enumerate() {
-            let pairs: Vec<_> = stream.versions.iter().map(TimeColumn::of_anchors).collect();
+            let pairs: Vec<_> = stream.versions.iter().map(AnchorColumns::of).collect();
             if pairs.iter().all(Vec::is_empty) {
                 continue;
             }
@@ -175,29 +258,20 @@ impl Anchors {
                 let mut wanted = vec![false; columns.len()];
                 pairs
                     .iter()
-                    .flat_map(|(utc, times)| times.iter().chain([utc]))
-                    .for_each(|time| wanted[time.column] = true);
+                    .flat_map(AnchorColumns::columns)
+                    .for_each(|column| wanted[column] = true);
                 wanted
             });
             let scan =
                 Scan { skip_damaged: like.skip_damaged, ..Scan::new(catalog.clone(), index) };
             let mut blocks = Blocks::new(Job::new(scan, wanted.collect(), false, false)?)?;
             while let Some(decoded) = blocks.next()? {
-                for (utc, times) in &pairs[decoded.version] {
-                    let rows = TimeColumn::readings(times, &decoded)
-                        .into_iter()
-                        .zip(utc.nanoseconds(&decoded));
-                    for ((reading, utc), origin) in rows.zip(
-                        decoded
-                            .origins(catalog)
-                            .flat_map(|(origin, rows)| std::iter::repeat_n(origin, rows)),
-                    ) {
-                        if let Some(((index, tick), utc)) = reading.zip(utc) {
-                            all.run_mut(catalog, &times[index].clock, (decoded.file, origin))
-                                .anchors
-                                .push((tick, utc));
-                        }
-                    }
+                for (_, origin, clock, anchor) in
+                    pairs[decoded.version].iter().flat_map(|pair| pair.read(catalog, &decoded))
+                {
+                    all.run_mut(catalog, &rivals, clock, (decoded.file, origin))
+                        .anchors
+                        .push(anchor);
                 }
             }
         }
@@ -215,14 +289,14 @@ impl Anchors {
     }
 
     /// Numbers the stretches over which a clock ran without a reset, if that has not been done.
-    fn run_mut(&mut self, catalog: &Catalog, clock: &Clock, place: (usize, usize)) -> &mut Run {
+    fn run_mut(
+        &mut self,
+        catalog: &Catalog,
+        rivals: &BTreeMap<OriginId, OriginId>,
+        clock: &Clock,
+        place: OriginId,
+    ) -> &mut Run {
         if !self.places.contains_key(clock) {
-            let rivals: HashSet<_> = catalog
-                .distinct
-                .iter()
-                .filter_map(|distinct| distinct.get())
-                .flat_map(|distinct| &distinct.rivals)
-                .collect();
             let mut origins: Vec<_> = catalog
                 .files
                 .iter()
@@ -237,9 +311,8 @@ impl Anchors {
             // Copies of a boot share its anchors, as their rows may be read from either.
             let (mut firsts, mut copies) = (HashMap::new(), Vec::new());
             origins.retain(|&(place, origin)| {
-                let first = *firsts.entry(origin).or_insert(place);
-                let is_copy =
-                    first.0 != place.0 && origin.log.is_some() && !rivals.contains(&place);
+                let first = *firsts.entry((origin, rivals.get(&place))).or_insert(place);
+                let is_copy = first.0 != place.0 && origin.log.is_some();
                 copies.extend(is_copy.then_some((place, first)));
                 !is_copy
             });

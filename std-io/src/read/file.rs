@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use siltlog_core::content::ContentError;
 
+use super::clock::Anchor;
 use super::index::Node;
 use super::source::Source;
 use super::survey::{Declared, Origin, SchemaId, Survey, Tally};
@@ -43,6 +44,8 @@ pub struct LogFile {
     pub spans: Vec<Span>,
     /// A schema, an origin, and the rows that were lost there.
     pub losses: Vec<(SchemaId, usize, u64)>,
+    /// Those whose rows or fields compacting has left out.
+    pub anchors: Vec<Anchor>,
     /// Its blocks have a further column, of the number that each row had at its origin.
     pub is_compacted: bool,
     pub health: Health,
@@ -107,6 +110,7 @@ impl LogFile {
             origins,
             spans,
             losses,
+            anchors: Vec::new(),
             is_compacted: false,
             health,
             ends,

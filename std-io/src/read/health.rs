@@ -53,6 +53,8 @@ pub struct Health {
     pub missing_rows: Vec<RowRange>,
     /// Rows in intact blocks that cannot be read, because no copy of their schema survives.
     pub orphaned_rows: u64,
+    /// Whether a compacted log has lost the record of where its rows came from.
+    pub lost_provenance: bool,
     /// Rows that were never written, because the writer had no room for them. This is no damage.
     pub lost_rows: u64,
 }
@@ -62,6 +64,7 @@ impl Health {
     pub(super) fn add(&mut self, other: &Self) {
         self.finished &= other.finished;
         self.overwritten |= other.overwritten;
+        self.lost_provenance |= other.lost_provenance;
 
         self.incidents.extend_from_slice(&other.incidents);
         self.missing_rows.extend_from_slice(&other.missing_rows);
@@ -73,6 +76,7 @@ impl Health {
     /// is what a ring has overwritten.
     pub fn is_damaged(&self) -> bool {
         self.incidents.iter().any(Incident::is_damage)
+            || self.lost_provenance
             || self.orphaned_rows > 0 && !self.overwritten
     }
 
@@ -92,7 +96,11 @@ impl Health {
         let lost = (self.lost_rows > 0).then(|| {
             format!("{} rows were lost on the device, which had no room for them", self.lost_rows)
         });
+        let provenance = self.lost_provenance.then(|| {
+            "the compacted log has lost the record of its rows' devices, keys and dates".into()
+        });
         incidents(true)
+            .chain(provenance)
             .chain(overwritten)
             .chain(missing)
             .chain(orphans)

@@ -3,7 +3,7 @@
 mod batches;
 mod blocks;
 mod catalog;
-mod clock;
+pub(crate) mod clock;
 mod column;
 mod decoder;
 pub(crate) mod dump;
@@ -12,7 +12,7 @@ mod health;
 mod index;
 mod journal;
 mod open;
-mod overlap;
+pub(crate) mod overlap;
 mod parallel;
 mod pieces;
 mod plan;

@@ -14,7 +14,7 @@ use super::file::Span;
 use super::pieces::Cursor;
 use super::plan::Plan;
 use super::{Blocks, Catalog, Entries, RowRange, Scan, Values};
-use crate::Result;
+use crate::{Result, Tree};
 
 /// Rows are compared with at most so many others that have their key and differ from each other.
 const MAX_RIVALS: usize = 8;
@@ -56,8 +56,27 @@ pub struct Kept {
 pub struct Distinct {
     pub kept: Vec<Kept>,
     pub clashes: Vec<Clash>,
-    /// The files and origins whose keys an earlier one has with other rows.
-    pub rivals: Vec<(usize, usize)>,
+    /// The origins whose keys an earlier one has with other rows, each with one that it is a copy of, or itself.
+    pub rivals: Vec<(OriginId, OriginId)>,
+    /// For each file and span with deleted rows that was compared: its numbers that no earlier one has.
+    pub claims: HashMap<(usize, usize), Vec<Range<u64>>>,
+}
+
+/// A file, and one of its origins.
+pub type OriginId = (usize, usize);
+
+/// The boots that only share their headers with an earlier one, each with the first of its own copies.
+pub fn rivals(catalog: &Arc<Catalog>) -> Result<BTreeMap<OriginId, OriginId>> {
+    let (mut all, mut firsts) = (Vec::new(), BTreeMap::new());
+    for stream in 0..catalog.streams.len() {
+        all.extend_from_slice(&distinct(catalog, stream)?.rivals);
+    }
+    all.sort_unstable();
+    for (rival, copied) in all {
+        let first = firsts.get(&copied).copied().unwrap_or(copied);
+        firsts.entry(rival).or_insert(first);
+    }
+    Ok(firsts)
 }
 
 /// Row numbers of one boot that agree with each other: by their start, their end, file and span.
@@ -111,6 +130,7 @@ fn place(
     distinct: &mut Distinct,
 ) -> Result<Vec<Range<u64>>> {
     let (log, span) = (&catalog.files[file], &catalog.files[file].spans[index]);
+    let mut is_rival = false;
     'layers: for depth in 0..MAX_RIVALS {
         if depth == layers.len() {
             layers.push(Layer::new());
@@ -124,14 +144,17 @@ fn place(
             })
             .collect();
         shared.reverse();
-        let mut copies = Vec::new();
+        let origin_of =
+            |(file, index): (usize, usize)| (file, catalog.files[file].spans[index].origin);
+        let mut found = Found::default();
         for (numbers, earlier) in &shared {
             // What one file has twice, it has told apart already.
             if earlier.0 == file
-                || !compare(catalog, stream, [*earlier, (file, index)], numbers, &mut copies)?
+                || !compare(catalog, stream, [*earlier, (file, index)], numbers, &mut found)?
             {
+                let origin = &log.origins[span.origin];
+                is_rival |= *origin == catalog.files[earlier.0].origins[origin_of(*earlier).1];
                 if depth == 0 {
-                    let origin = &log.origins[span.origin];
                     let rows = RowRange {
                         stream: catalog.streams[stream].name.clone(),
                         boot: origin.boot,
@@ -147,38 +170,56 @@ fn place(
                         rows,
                     };
                     distinct.clashes.extend((earlier.0 != file).then_some(clash));
-                    distinct.rivals.push((file, span.origin));
                 }
                 continue 'layers;
             }
         }
-        let fresh =
-            without(span.numbers.clone(), shared.into_iter().map(|shared| shared.0).collect());
-        layers[depth].extend(fresh.map(|numbers| (numbers.start, (numbers.end, file, index))));
-        return Ok(copies);
+        let copied = origin_of(shared.first().map_or((file, index), |shared| shared.1));
+        distinct.rivals.extend(is_rival.then_some(((file, span.origin), copied)));
+        let fresh: Vec<_> =
+            without(span.numbers.clone(), shared.into_iter().map(|shared| shared.0).collect())
+                .collect();
+        for numbers in fresh.iter().chain(&found.repairs) {
+            assign(&mut layers[depth], numbers, (file, index));
+        }
+        distinct.claims.extend(span.has_holes().then_some(((file, index), fresh)));
+        return Ok(found.copies);
     }
     Ok(Vec::new())
 }
 
-/// Says whether two spans agree on some numbers, and adds the later's rows that the earlier has or has deleted.
+/// Gives some numbers to a span. They have no owner yet, or a single one.
+fn assign(layer: &mut Layer, numbers: &Range<u64>, (file, index): (usize, usize)) {
+    if let Some((_, owner)) =
+        layer.range_mut(..=numbers.start).next_back().filter(|(_, owner)| owner.0 > numbers.start)
+    {
+        let rest = *owner;
+        owner.0 = numbers.start;
+        layer.extend((rest.0 > numbers.end).then_some((numbers.end, rest)));
+    }
+    layer.insert(numbers.start, (numbers.end, file, index));
+}
+
+/// What a span has of the numbers of earlier ones.
+#[derive(Default)]
+struct Found {
+    /// Its stored rows that they have, or have deleted.
+    copies: Vec<Range<u64>>,
+    /// The numbers that they turn out to have lost.
+    repairs: Vec<Range<u64>>,
+}
+
+/// Says whether two spans agree on some numbers.
 fn compare(
     catalog: &Arc<Catalog>,
     stream: usize,
     spans: [(usize, usize); 2],
     numbers: &Range<u64>,
-    copies: &mut Vec<Range<u64>>,
+    found: &mut Found,
 ) -> Result<bool> {
     let span = |(file, index): (usize, usize)| &catalog.files[file].spans[index];
     let versions = spans.map(|own| catalog.versions[own.0][&span(own).schema].1);
-    let leaves = versions.map(|version| catalog.streams[stream].versions[version].leaves());
-    // Compacting may have changed the columns.
-    let places: HashMap<_, _> =
-        leaves[1].iter().enumerate().map(|(column, leaf)| (&leaf.0, column)).collect();
-    let common: Vec<_> = leaves[0]
-        .iter()
-        .enumerate()
-        .filter_map(|(column, leaf)| Some(([column, *places.get(&leaf.0)?], leaf.1)))
-        .collect();
+    let common = common_columns(versions.map(|version| &catalog.streams[stream].versions[version]));
     let origins = spans.map(|own| &catalog.files[own.0].origins[span(own).origin]);
     if common.is_empty()
         || origins[0] != origins[1]
@@ -193,9 +234,10 @@ fn compare(
     );
     let [mut earlier, mut later] = [0, 1].map(|side| {
         let own @ Span { rows, schema, .. } = span(spans[side]);
-        let stored = |number: u64| rows.start + (number - own.numbers.start);
+        let [start, end] = [numbers.start, numbers.end].map(|number| number - own.numbers.start);
+        let (len, all) = (rows.end - rows.start, own.numbers.end - own.numbers.start);
         let window =
-            if own.has_holes() { rows.clone() } else { stored(numbers.start)..stored(numbers.end) };
+            rows.start + start.saturating_sub(all.saturating_sub(len))..rows.start + end.min(len);
         let blocks = Blocks::following(
             &job,
             Some(Plan::of_rows(&job, spans[side].0, [(*schema, vec![window])].into())),
@@ -225,12 +267,40 @@ fn compare(
                         && earlier.blocks.skipped.is_empty()
                 }
             };
-        match copies.last_mut() {
-            Some(last) if is_copy && last.end == stored => last.end += 1,
-            _ => copies.extend(is_copy.then_some(stored..stored + 1)),
+        let (ranges, next) =
+            if is_copy { (&mut found.copies, stored) } else { (&mut found.repairs, number) };
+        match ranges.last_mut() {
+            _ if !numbers.contains(&number) => {}
+            // A repair stays within the numbers of one owner.
+            Some(last) if last.end == next && (is_copy || number > numbers.start) => last.end += 1,
+            _ => ranges.push(next..next + 1),
         }
     }
     Ok(true)
+}
+
+/// The columns that two versions both have, if under another name, and whether each is of blobs.
+fn common_columns(trees: [&Tree; 2]) -> Vec<([usize; 2], bool)> {
+    let [earlier, later] = trees.map(|tree| {
+        let mut former = tree.clone();
+        former.children.iter_mut().for_each(|field| {
+            field.name = field.attributes.former_name.take().unwrap_or_else(|| field.name.clone())
+        });
+        [tree.leaves(), former.leaves()]
+    });
+    // A present name wins over a former one.
+    let places: HashMap<_, _> = later
+        .iter()
+        .rev()
+        .flat_map(|leaves| leaves.iter().enumerate())
+        .map(|(column, leaf)| (&leaf.0, column))
+        .collect();
+    let pairs = earlier[0].iter().zip(&earlier[1]).enumerate();
+    pairs
+        .filter_map(|(column, (leaf, former))| {
+            Some(([column, *places.get(&leaf.0).or(places.get(&former.0))?], leaf.1))
+        })
+        .collect()
 }
 
 /// A keyed hash of some columns of each row, unless a blob of it is lost.

@@ -1,17 +1,21 @@
-//! What a compacted log says of where its rows came from: two streams, and a column in each other.
+//! What a compacted log says of where its rows came from: three streams, and a column in each other.
 
 use std::sync::Arc;
 
 use siltlog_core::Record;
 use siltlog_core::coding::numeric::NumberType;
+use siltlog_core::record::{FromLeaves, Row};
 use siltlog_core::schema::{LeafType, Schema, Shape};
 
+use super::clock::Anchor;
 use super::file::{LogFile, Span};
 use super::{LogInfo, Origin, Reader};
 use crate::{Result, Tree};
 
 pub const ORIGINS: &str = "_silt.origins";
 pub const RUNS: &str = "_silt.runs";
+pub const ANCHORS: &str = "_silt.anchors";
+const STREAMS: [&str; 3] = [ORIGINS, RUNS, ANCHORS];
 const NUMBER: &str = "_silt.row";
 
 /// A row of [`ORIGINS`].
@@ -55,55 +59,57 @@ pub fn number_field() -> Tree {
     Tree::new(NUMBER, Shape::Leaf(LeafType::Number(NumberType::U64)))
 }
 
+/// All the rows of a stream, unless some are lost.
+fn whole<T: Record + Row<T> + for<'a> FromLeaves<'a>>(
+    reader: &Reader,
+    name: &str,
+) -> Result<Option<Vec<T>>> {
+    let Ok(stream) = reader.stream(name) else { return Ok(None) };
+    let rows: Vec<T> = reader.scan(name)?.skip_damaged().rows()?.collect::<Result<_>>()?;
+    Ok((rows.len() as u64 == stream.rows
+        && reader.health().missing_rows.iter().all(|rows| rows.stream != name))
+    .then_some(rows))
+}
+
 impl LogFile {
-    /// The file as its sources had it, if it is a compacted one whose provenance is intact. Otherwise
-    /// its streams are read as they are stored.
+    /// The file as its sources had it, if it is a compacted one. If its provenance is not intact, that
+    /// is damage, and its streams are read as they are stored.
     pub(super) fn with_provenance(self) -> Result<Self> {
-        let has = |name: &str| {
-            self.schemas
-                .values()
-                .any(|tally| tally.declared.as_ref().is_some_and(|declared| declared.0 == name))
-        };
-        if !(has(ORIGINS) && has(RUNS) && self.origins.len() == 1) {
+        if !self
+            .schemas
+            .values()
+            .filter_map(|tally| tally.declared.as_ref())
+            .any(|declared| STREAMS.contains(&declared.0.as_str()))
+        {
             return Ok(self);
         }
         let reader = Reader::of_file(self)?;
-        let read = || -> Result<(Vec<StoredOrigin>, Vec<Run>)> {
-            Ok((
-                reader.scan(ORIGINS)?.skip_damaged().rows()?.collect::<Result<_>>()?,
-                reader.scan(RUNS)?.skip_damaged().rows()?.collect::<Result<_>>()?,
-            ))
-        };
-        let stored = read().map(|stored| {
-            Some(stored).filter(|stored| {
-                reader.health().finished
-                    && [ORIGINS, RUNS]
-                        .map(|name| reader.stream(name).map_or(0, |stream| stream.rows))
-                        == [stored.0.len() as u64, stored.1.len() as u64]
-            })
-        })?;
+        let stored =
+            whole(&reader, ORIGINS)?.zip(whole(&reader, RUNS)?).zip(whole(&reader, ANCHORS)?);
         let catalog = Arc::into_inner(reader.catalog).expect("the scans have ended");
         let mut file =
             catalog.files.into_iter().find_map(Arc::into_inner).expect("only the catalog had it");
-        if let Some((origins, runs)) = stored.filter(|_| {
-            !file
-                .health
-                .missing_rows
-                .iter()
-                .any(|rows| [ORIGINS, RUNS].contains(&rows.stream.as_str()))
-        }) {
-            file.adopt(origins, runs);
-        }
+        file.health.lost_provenance = stored
+            .and_then(|((origins, runs), anchors)| file.adopt(origins, runs, anchors))
+            .is_none();
         Ok(file)
     }
 
-    fn adopt(&mut self, origins: Vec<StoredOrigin>, mut runs: Vec<Run>) -> Option<()> {
+    fn adopt(
+        &mut self,
+        origins: Vec<StoredOrigin>,
+        mut runs: Vec<Run>,
+        anchors: Vec<Anchor>,
+    ) -> Option<()> {
+        (self.origins.len() == 1
+            && anchors.iter().all(|anchor| (anchor.origin as usize) < origins.len()))
+        .then_some(())?;
         let mut stripped = Vec::new();
         for (&id, declared) in self
             .schemas
             .iter()
             .filter_map(|(id, tally)| Some((id, tally.declared.as_ref()?)))
-            .filter(|(_, declared)| ![ORIGINS, RUNS].contains(&declared.0.as_str()))
+            .filter(|(_, declared)| !STREAMS.contains(&declared.0.as_str()))
         {
             let mut fields = Tree::of(Schema::parse(&declared.1).ok()?).children;
             fields.pop().filter(|last| *last == number_field())?;
@@ -150,7 +156,7 @@ impl LogFile {
         };
         (self.origins, self.spans, self.losses) =
             (origins.into_iter().map(origin).collect(), spans, losses);
-        (self.is_compacted, self.ends) = (true, None);
+        (self.is_compacted, self.ends, self.anchors) = (true, None, anchors);
         Some(())
     }
 }

@@ -135,11 +135,6 @@ impl Scan {
         Ok(&overlap::distinct(&self.catalog, self.stream)?.clashes)
     }
 
-    /// The files and origins of such rows, but for the first of each.
-    pub(crate) fn rivals(&self) -> Result<&[(usize, usize)]> {
-        Ok(&overlap::distinct(&self.catalog, self.stream)?.rivals)
-    }
-
     /// The stored rows of the versions that the scan reads, each once.
     pub(super) fn kept(&self) -> Result<impl Iterator<Item = &overlap::Kept>> {
         let all = overlap::distinct(&self.catalog, self.stream)?.kept.iter();

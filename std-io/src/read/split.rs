@@ -283,6 +283,7 @@ impl Split {
                 origins: file.origins,
                 spans: file.spans,
                 losses: Vec::new(),
+                anchors: Vec::new(),
                 is_compacted: file.is_compacted,
                 health: Health { overwritten: file.is_overwritten, ..Health::default() },
                 ends: None,
