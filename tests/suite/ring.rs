@@ -58,6 +58,12 @@ fn a_sample_of_power_cuts_loses_invents_and_repeats_nothing() {
 }
 
 #[test]
+fn a_torn_stamp_is_not_uploaded_as_if_its_cell_were_settled() {
+    let cuts = sweep::run("upload-4x512", 1, |case| case.boot == 1 && case.step < 30);
+    assert!(cuts.unwrap() > 0);
+}
+
+#[test]
 fn wear_is_even_and_no_word_is_written_twice() {
     let mut flash = Small::new(16);
     for first in (0..30_000).step_by(250) {

@@ -64,14 +64,14 @@ impl<F: NorFlash> Ring<F> {
         }
         // A first cell that is torn may read as blank next time, and its sector be opened afresh.
         self.is_doubtful = opened_cells == 1 && end > 0;
+        // A cell after the last frame's may be a torn stamp, which reads as blank next time and is used again.
+        let framed = (end.div_ceil(cell) * cell).min(payload);
         self.settled = match before.filter(|&before| before >= newest.first) {
-            _ if opened_cells > 1 || self.is_doubtful => {
-                Some((opened.sequence, (opened_cells * cell).min(payload)))
+            _ if opened_cells > 1 || self.is_doubtful => Some((opened.sequence, framed)),
+            Some(before) => {
+                let len = if reopen { framed } else { sectors.used_cells(before).await * cell };
+                Some((before, len.min(opened.previous_len as usize)))
             }
-            Some(before) => Some((
-                before,
-                (sectors.used_cells(before).await * cell).min(opened.previous_len as usize),
-            )),
             None => None,
         };
         Ok((next.boot, last.map_or(0, |(head, _)| position::<F>(head, next.boot))))
