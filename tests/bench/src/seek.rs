@@ -20,7 +20,7 @@ use parquet::file::metadata::PageIndexPolicy;
 use parquet::file::properties::WriterProperties;
 use siltlog::arrow::{TIME_UNIT, from_schema};
 use siltlog::core::writer::WRITER_LEN;
-use siltlog::{Comparison, Filter, Identity, Index, Reader, Writer};
+use siltlog::{Comparison, Filter, Identity, Index, Reader, Traffic, Writer};
 
 use crate::corpus::Table;
 use crate::report::Cell::{Amount, Count, Ratio};
@@ -101,6 +101,23 @@ pub fn write_as_device(
     unreachable!("the table is repeated for ever")
 }
 
+/// What it takes to open a log and to fetch a row, by its number or else by its time.
+fn fetch(path: &Path, row: u64, by_number: bool) -> Result<Traffic> {
+    let log = Reader::open(path)?;
+    let scan = log.scan("data")?;
+    let scan = if by_number {
+        scan.row_range(row..=row)
+    } else {
+        scan.filter(Filter::compare(TIME, Comparison::Equal, time(row)))
+    };
+    let found = scan.batches()?.collect::<Result<Vec<_>, _>>()?;
+    ensure!(
+        matches!(&found[..], [batch] if batch.column(0).as_primitive::<UInt64Type>().values() == &[time(row)]),
+        "row {row} was not found"
+    );
+    Ok(log.traffic())
+}
+
 fn one_row(table: &Table, path: &Path) -> Result<()> {
     let rows = write_as_device(table, path, 1, true, |_, len| len >= 1 << 30)?;
     let len = path.metadata()?.len();
@@ -108,30 +125,21 @@ fn one_row(table: &Table, path: &Path) -> Result<()> {
         "Opening a device's log of 1 GiB and fetching a row, at most",
         &["log", "reads", "bytes"],
     );
-    for (name, cut) in [
-        ("finished", 0),
-        ("cut by 1 byte", 1),
-        ("cut by 30 KB", 30_000),
-        ("cut by 47 KB", 47_000),
-        ("cut by 100 MB", 100_000_000),
-    ] {
-        File::options().write(true).open(path)?.set_len(len - cut)?;
-        let (rows, mut most) = (Reader::open(path)?.scan("data")?.count()?, [0; 2]);
-        for (index, row) in (0..2000).map(|index| index * (rows - 1) / 1999).enumerate() {
-            let log = Reader::open(path)?;
-            let scan = log.scan("data")?;
-            let found = if index % 2 == 0 {
-                scan.row_range(row..=row)
-            } else {
-                scan.filter(Filter::compare(TIME, Comparison::Equal, time(row)))
+    let cuts = |step: u64, first: u64| (1..=300).map(|index| first + index * step).collect();
+    let cases: [(_, Vec<u64>, u64); 3] = [
+        ("finished", vec![0], 2000),
+        ("cut at 300 places in the last MB", cuts(3331, 0), 40),
+        ("cut at 300 places in the last 100 MB", cuts(330_001, 1_000_000), 40),
+    ];
+    for (name, cuts, fetches) in cases {
+        let mut most = [0; 2];
+        for cut in cuts {
+            File::options().write(true).open(path)?.set_len(len - cut)?;
+            let rows = Reader::open(path)?.scan("data")?.count()?;
+            for index in 0..fetches {
+                let traffic = fetch(path, index * (rows - 1) / (fetches - 1), index % 2 == 0)?;
+                most = [most[0].max(traffic.reads), most[1].max(traffic.bytes)];
             }
-            .batches()?
-            .collect::<Result<Vec<_>, _>>()?;
-            ensure!(
-                matches!(&found[..], [batch] if batch.column(0).as_primitive::<UInt64Type>().values() == &[time(row)]),
-                "row {row} was not found"
-            );
-            most = [most[0].max(log.traffic().reads), most[1].max(log.traffic().bytes)];
         }
         report.row(name, most.map(Count));
     }
