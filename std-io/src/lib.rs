@@ -46,9 +46,9 @@ pub use error::{Conflict, Cure, Error, Result};
 pub use file::SyncedFile;
 pub use filter::{Comparison, Filter};
 pub use read::{
-    BOOT, Batches, BlobReader, Clash, DEVICE, Effort, FILE, GENERATION, Health, Incident, Intact,
-    LogInfo, METADATA, OpenOptions, ROW, Reader, RowRange, Rows, Scan, Split, StreamInfo, Traffic,
-    UTC,
+    BOOT, Batches, BlobReader, Boot, Clash, DEVICE, Effort, FILE, GENERATION, Health, Incident,
+    Intact, LogInfo, METADATA, Moments, OpenOptions, ROW, Reader, RowRange, Rows, Scan, Split,
+    StreamInfo, Traffic, UTC,
 };
 pub use recover::{Recovered, Salvage};
 pub use siltlog_core as core;

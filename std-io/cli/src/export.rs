@@ -14,7 +14,7 @@ use parquet::file::properties::WriterProperties;
 
 use crate::input::outcome;
 use crate::output::Output;
-use crate::selection::{Selection, after};
+use crate::selection::Selection;
 use crate::{Outcome, Usage};
 
 /// Convert a stream to Arrow or Parquet, as the output's name says
@@ -36,14 +36,14 @@ impl Export {
         }
         let log = self.selection.open()?;
         let stream = self.selection.only_stream(&log)?;
-        let (mut batches, passed) = self.selection.batches(&log, stream)?;
+        let mut batches = self.selection.rows(&log, stream, |scan| scan)?.with_progress();
         self.output.write(|file| {
             if extension == "arrow" {
                 let writer = arrow_ipc::writer::FileWriter::try_new(
                     BufWriter::new(file),
                     &batches.schema(),
                 )?;
-                return copy(batches.schema(), after(&mut batches, passed), writer);
+                return copy(batches.schema(), &mut batches, writer);
             }
             // Readers that do not look at the embedded Arrow schema get the log's metadata too.
             let metadata = batches
@@ -62,12 +62,12 @@ impl Export {
                 Arc::new(Schema::new_with_metadata(fields, batches.schema().metadata().clone()));
             copy(
                 schema.clone(),
-                after(&mut batches, passed),
+                &mut batches,
                 ArrowWriter::try_new(file, schema, Some(properties.build()))?,
             )
         })?;
-        self.selection.report(&log, stream, &batches);
-        Ok(outcome(&log, batches.skipped()))
+
+        Ok(outcome(&log, &batches.finish()))
     }
 }
 

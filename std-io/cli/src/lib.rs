@@ -5,14 +5,20 @@ mod cat;
 mod compact;
 mod export;
 mod extract;
+mod follow;
 mod get;
 mod import;
 mod info;
 mod input;
 mod output;
+mod plot;
+mod print;
+mod progress;
 mod recover;
+mod schema;
 mod selection;
 mod terminal;
+mod timeline;
 mod verify;
 
 use std::ffi::OsString;
@@ -37,6 +43,9 @@ enum Command {
     Info(info::Info),
     Cat(cat::Cat),
     Get(get::Get),
+    Follow(follow::Follow),
+    Plot(plot::Plot),
+    Schema(schema::Schema),
     Import(import::Import),
     Export(export::Export),
     Extract(extract::Extract),
@@ -77,6 +86,9 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         Command::Info(info) => info.run(),
         Command::Cat(cat) => cat.run(),
         Command::Get(get) => get.run(),
+        Command::Follow(follow) => follow.run(),
+        Command::Plot(plot) => plot.run(),
+        Command::Schema(schema) => schema.run(),
         Command::Compact(compact) => compact.run(),
         Command::Import(import) => import.run(),
         Command::Export(export) => export.run(),

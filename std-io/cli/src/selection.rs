@@ -1,11 +1,14 @@
 //! Choosing what to read of some logs.
 
 use anyhow::{Context, Result, anyhow};
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
 use clap::Args;
 use siltlog::core::schema::LeafType;
-use siltlog::{Batches, Comparison, Cure, Error, Filter, Reader, Scan, StreamInfo};
+use siltlog::{Batches, Comparison, Cure, Error, Filter, Reader, RowRange, Scan, StreamInfo};
 
 use crate::input::{Logs, note_some, only_stream};
+use crate::progress::Progress;
 use crate::{Usage, terminal};
 
 /// Some logs, and the part of them to read.
@@ -110,6 +113,10 @@ impl Selection {
         self.logs.open()
     }
 
+    pub fn threads(&self) -> usize {
+        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, Into::into)
+    }
+
     /// The stream that was asked for, or all of them if no option is about one.
     pub fn streams<'a>(&self, log: &'a Reader) -> Result<Vec<&'a StreamInfo>> {
         let all = self.stream.is_none()
@@ -163,8 +170,13 @@ impl Selection {
         Ok(filters)
     }
 
-    /// The scan's batches, and how many of their first rows are to be left out.
-    pub fn batches(&self, log: &Reader, stream: &StreamInfo) -> Result<(Batches, u64)> {
+    /// Starts to read a stream. `adjust` has the last word on the scan.
+    pub fn rows(
+        &self,
+        log: &Reader,
+        stream: &StreamInfo,
+        adjust: impl FnOnce(Scan) -> Scan,
+    ) -> Result<Selected> {
         let filters = self.filters(stream)?;
         let (mut scan, mut passed) = (self.edited(log.scan(&stream.name)?.skip_damaged()), 0);
         scan = filters.iter().cloned().fold(scan, Scan::filter);
@@ -193,24 +205,20 @@ impl Selection {
             .into_iter()
             .filter(|option| option.0)
             .fold(scan, |scan, (_, name)| scan.with_column(name));
-        Ok((start(scan)?, passed))
-    }
-
-    /// Says what reading has cost, if that was asked for.
-    pub fn report(&self, log: &Reader, stream: &StreamInfo, batches: &Batches) {
-        let (traffic, effort) = (log.traffic(), batches.effort());
-        if self.stats {
-            terminal::note(format_args!(
-                "{}: read {} of {} bytes in {} reads; {} blocks read, {} blocks skipped, and {} rows skipped without a look at their blocks",
-                stream.name,
-                traffic.bytes,
-                log.byte_len(),
-                traffic.reads,
-                effort.blocks_read,
-                effort.blocks_skipped,
-                effort.rows_skipped
-            ));
-        }
+        let is_whole = filters.is_empty()
+            && self.rows.is_none()
+            && self.split.is_none()
+            && self.tail.is_none();
+        let expected = is_whole.then(|| scan.count()).transpose()?;
+        Ok(Selected {
+            batches: start(adjust(scan))?,
+            passed,
+            expected,
+            progress: None,
+            log: log.clone(),
+            stream: stream.name.clone(),
+            stats: self.stats,
+        })
     }
 
     fn edited(&self, mut scan: Scan) -> Scan {
@@ -223,17 +231,59 @@ impl Selection {
     }
 }
 
-/// Some batches, less so many of their first rows.
-pub fn after(
-    batches: &mut Batches,
-    mut passed: u64,
-) -> impl Iterator<Item = Result<arrow_array::RecordBatch>> {
-    batches.map(move |batch| {
-        let batch = batch?;
-        let own = passed.min(batch.num_rows() as u64) as usize;
-        passed -= own as u64;
-        Ok(if own > 0 { batch.slice(own, batch.num_rows() - own) } else { batch })
-    })
+/// The chosen rows of one stream.
+pub struct Selected {
+    stream: String,
+    log: Reader,
+    batches: Batches,
+    /// How many of the first rows are still to be left out.
+    passed: u64,
+    /// How many rows there are, if that is known beforehand.
+    expected: Option<u64>,
+    progress: Option<Progress>,
+    stats: bool,
+}
+
+impl Selected {
+    pub fn schema(&self) -> SchemaRef {
+        self.batches.schema()
+    }
+
+    /// Shows how far reading has come, if it takes long.
+    pub fn with_progress(self) -> Self {
+        Self { progress: Some(Progress::rows(&self.stream, self.expected)), ..self }
+    }
+
+    /// Says what reading has cost, if that was asked for, and gives the rows that were found damaged.
+    pub fn finish(self) -> Vec<RowRange> {
+        let (traffic, effort) = (self.log.traffic(), self.batches.effort());
+        if self.stats {
+            terminal::note(format_args!(
+                "{}: read {} of {} bytes in {} reads; {} blocks read, {} blocks skipped, and {} rows skipped without a look at their blocks",
+                self.stream,
+                traffic.bytes,
+                self.log.byte_len(),
+                traffic.reads,
+                effort.blocks_read,
+                effort.blocks_skipped,
+                effort.rows_skipped
+            ));
+        }
+        self.batches.skipped().into()
+    }
+}
+
+impl Iterator for Selected {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        Some(self.batches.next()?.map_err(Into::into).map(|batch| {
+            let own = self.passed.min(batch.num_rows() as u64) as usize;
+            self.passed -= own as u64;
+            self.progress.iter().for_each(|progress| progress.inc(batch.num_rows() as u64));
+            if own > 0 { batch.slice(own, batch.num_rows() - own) } else { batch }
+        }))
+    }
 }
 
 fn start(scan: Scan) -> Result<Batches> {

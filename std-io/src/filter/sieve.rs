@@ -83,7 +83,7 @@ impl Sieve {
                 .map_or(field.to_owned(), |(index, _)| all_names[index].clone())
         };
         let columns = Vec::from_iter(fields.into_iter().map(column).collect::<BTreeSet<_>>());
-        let projection = Projection::new(scan, Some(&columns), &[])?;
+        let projection = Projection::new(scan, Some(&columns), &[], false)?;
         if projection.merged.has_blobs {
             return Err(Error::Filter("it cannot look at a field that has blobs".into()));
         }

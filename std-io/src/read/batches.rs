@@ -25,7 +25,8 @@ pub struct Batches {
 
 impl Batches {
     pub(super) fn new(scan: Scan) -> Result<Self> {
-        let projection = Projection::new(&scan, scan.columns.as_deref(), &scan.leading)?;
+        let projection =
+            Projection::new(&scan, scan.columns.as_deref(), &scan.leading, scan.timed)?;
         let schema = Schema::new_with_metadata(
             projection.fields.clone(),
             log_metadata(&scan.stream().name, &scan.catalog.logs),

@@ -7,6 +7,7 @@ use siltlog_core::schema::{Column, Schema};
 
 use super::clock::Anchors;
 use super::file::LogFile;
+use super::moments::Boots;
 use super::overlap::Distinct;
 use super::survey::{Declared, SchemaId};
 use super::{Health, LogInfo};
@@ -53,6 +54,7 @@ pub struct Catalog {
     /// What is worked out when a scan first needs it: for each stream, and for all.
     pub distinct: Vec<OnceLock<Distinct>>,
     pub anchors: OnceLock<Arc<Anchors>>,
+    pub boots: OnceLock<Boots>,
 }
 
 #[derive(Default)]
@@ -156,6 +158,7 @@ impl Catalog {
             health,
             distinct,
             anchors: OnceLock::new(),
+            boots: OnceLock::new(),
         }
     }
 

@@ -166,7 +166,7 @@ impl TimeColumn {
     }
 
     /// For each row: the first of `times` that it has, and that time.
-    fn readings(times: &[Self], decoded: &Decoded) -> Vec<Option<(usize, i128)>> {
+    pub fn readings(times: &[Self], decoded: &Decoded) -> Vec<Option<(usize, i128)>> {
         let mut readings = vec![None; decoded.rows];
         for (index, time) in times.iter().enumerate() {
             for (reading, tick) in readings.iter_mut().zip(time.nanoseconds(decoded)) {

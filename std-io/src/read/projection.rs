@@ -8,7 +8,7 @@ use arrow_array::{ArrayRef, StringArray, TimestampNanosecondArray, UInt32Array, 
 use arrow_schema::{DataType, Field, Fields, TimeUnit};
 
 use super::clock::{Anchors, TimeColumn};
-use super::{Catalog, Decoded, Scan};
+use super::{Catalog, Decoded, Moments, Scan};
 use crate::arrow::{Adapter, Stop, assemble_fields, to_field};
 use crate::merge::{Merged, merge};
 use crate::{Error, Result};
@@ -38,6 +38,8 @@ pub enum Output {
     File,
     Device,
     Metadata(String),
+    /// The last column of a timed scan.
+    Moments,
 }
 
 impl Output {
@@ -79,7 +81,12 @@ pub struct Projection {
 impl Projection {
     /// The `leading` columns that are not among the others, and then those or else all fields. A
     /// field of the stream hides a column of the same name.
-    pub fn new(scan: &Scan, columns: Option<&[String]>, leading: &[String]) -> Result<Self> {
+    pub fn new(
+        scan: &Scan,
+        columns: Option<&[String]>,
+        leading: &[String],
+        timed: bool,
+    ) -> Result<Self> {
         let (versions, mut seen) = (&scan.stream().versions, HashSet::new());
         if let Some(name) = columns.into_iter().flatten().find(|name| !seen.insert(name.as_str())) {
             return Err(Error::DuplicateField(name.clone()));
@@ -137,10 +144,12 @@ impl Projection {
                     .filter(|leading| chosen.iter().chain(&all).all(|own| own.0 != leading.0)),
             );
         }
-        let (outputs, fields): (Vec<_>, Vec<_>) = all.into_iter().chain(chosen).unzip();
+        let moments = timed.then(|| (Output::Moments, Moments::field()));
+        let (outputs, fields): (Vec<_>, Vec<_>) =
+            all.into_iter().chain(chosen).chain(moments).unzip();
 
         let (mut wanted, mut clocks) = (merged.wanted_columns(versions), None);
-        if outputs.contains(&Output::Utc) {
+        if timed || outputs.contains(&Output::Utc) {
             let times: Vec<_> = versions.iter().map(TimeColumn::of_rows).collect();
             wanted
                 .iter_mut()
@@ -158,10 +167,18 @@ impl Projection {
     /// For each output, the array to make it of, if the rows' version has one.
     pub fn assemble(&self, scan: &Scan, decoded: &mut Decoded) -> Result<Vec<Option<ArrayRef>>> {
         let catalog = &scan.catalog;
-        let mut dates = self
+        let dates = self.clocks.as_ref().map(|(anchors, times)| {
+            TimestampNanosecondArray::from(anchors.date(catalog, &times[decoded.version], decoded))
+                .with_timezone("UTC")
+        });
+        let mut moments = self
             .clocks
             .as_ref()
-            .map(|(anchors, times)| anchors.date(catalog, &times[decoded.version], decoded));
+            .zip(dates.clone())
+            .filter(|_| self.outputs.last() == Some(&Output::Moments))
+            .map(|((_, times), dates)| {
+                Moments::of(catalog, &times[decoded.version], decoded, dates)
+            });
         let mut fields = assemble_fields(
             &scan.stream().versions[decoded.version],
             &self.merged.steps[decoded.version],
@@ -170,9 +187,8 @@ impl Projection {
         let arrays = self.outputs.iter().map(|output| -> Option<ArrayRef> {
             Some(match output {
                 Output::Field(index) => fields[*index].take()?,
-                Output::Utc => {
-                    Arc::new(TimestampNanosecondArray::from(dates.take()?).with_timezone("UTC"))
-                }
+                Output::Utc => Arc::new(dates.clone()?),
+                Output::Moments => moments.take()?.into_array(),
                 Output::Row => Arc::new(UInt64Array::from_iter_values(
                     decoded.row_keys().map(|key| key.number),
                 )),

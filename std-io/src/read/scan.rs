@@ -23,6 +23,7 @@ pub struct Scan {
     pub(crate) edits: Edits,
     pub(super) batch_rows: usize,
     pub(super) skip_damaged: bool,
+    pub(super) timed: bool,
     pub(super) filter: Option<Filter>,
     pub(super) rows: Range<u64>,
     pub(super) bytes: Range<u64>,
@@ -41,6 +42,7 @@ impl Scan {
             edits: Edits::default(),
             batch_rows: 16 << 10,
             skip_damaged: false,
+            timed: false,
             filter: None,
             only_rows_of: None,
             rows: 0..u64::MAX,
@@ -59,6 +61,12 @@ impl Scan {
     /// Puts a column such as [`UTC`](crate::UTC) before the others, unless it is among them.
     pub fn with_column(mut self, name: impl Into<String>) -> Self {
         self.leading.push(name.into());
+        self
+    }
+
+    /// Ends each batch with a column of when its rows were logged, for [`Moments::take`](crate::Moments::take).
+    pub fn timed(mut self) -> Self {
+        self.timed = true;
         self
     }
 

@@ -90,8 +90,14 @@ fn demo() -> Result<()> {
 
 fn test() -> Result<()> {
     setup::components()?;
-    setup::python()?;
     setup::qemu()?;
+    setup::chromium()?;
+    for check in ["ruff format --check", "ruff check"] {
+        run(Command::new(setup::python()?)
+            .arg("-m")
+            .args(check.split(' '))
+            .current_dir(xtask::root()))?;
+    }
     [M4.target, M0.target, RISCV_TARGET].into_iter().try_for_each(setup::target)?;
 
     let deny = "-- -D warnings";

@@ -1,12 +1,13 @@
 //! Installing what the checks need.
 
+use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
 use crate::firmware::QEMU;
-use crate::{run, target_dir};
+use crate::{root, run, target_dir};
 
 fn answers(program: &str, arguments: &[&str]) -> bool {
     Command::new(program).args(arguments).output().is_ok_and(|output| output.status.success())
@@ -19,10 +20,20 @@ pub fn has_qemu() -> bool {
 
 /// Installs QEMU, unless it is there.
 pub fn qemu() -> Result<()> {
-    if has_qemu() {
+    program(QEMU, "qemu")
+}
+
+/// Installs Chromium, unless it is there.
+pub fn chromium() -> Result<()> {
+    program("chromium", "chromium")
+}
+
+/// Installs a program that Debian has a package of that name for, or else Homebrew's `formula`.
+fn program(name: &str, formula: &str) -> Result<()> {
+    if answers(name, &["--version"]) {
         return Ok(());
     }
-    eprintln!("xtask: installing {QEMU}");
+    eprintln!("xtask: installing {name}");
     if answers("apt-get", &["--version"]) {
         let is_root = Command::new("id").arg("-u").output()?.stdout.trim_ascii() == b"0";
         let apt = || {
@@ -31,11 +42,11 @@ pub fn qemu() -> Result<()> {
             command
         };
         run(apt().arg("update"))?;
-        run(apt().args(["install", "-y", "--no-install-recommends", QEMU]))
+        run(apt().args(["install", "-y", "--no-install-recommends", name]))
     } else if answers("brew", &["--version"]) {
-        run(Command::new("brew").args(["install", "qemu"]))
+        run(Command::new("brew").args(["install", formula]))
     } else {
-        bail!("the checks run firmware under QEMU: install {QEMU}")
+        bail!("the checks need {name}: install it")
     }
 }
 
@@ -43,8 +54,7 @@ pub fn qemu() -> Result<()> {
 pub fn target(name: &str) -> Result<()> {
     let folder =
         Command::new("rustc").args(["--print", "target-libdir", "--target", name]).output()?.stdout;
-    if std::fs::read_dir(String::from_utf8(folder)?.trim())
-        .is_ok_and(|mut files| files.next().is_some())
+    if fs::read_dir(String::from_utf8(folder)?.trim()).is_ok_and(|mut files| files.next().is_some())
     {
         return Ok(());
     }
@@ -71,24 +81,23 @@ pub fn cargo_fuzz() -> Result<()> {
     }
 }
 
-/// A Python that has pyarrow and an S3 server, in an environment of its own, which is made if need be.
+/// A Python that has `tests/requirements.txt`, in an environment of its own, which is made if need be.
 pub fn python() -> Result<PathBuf> {
-    let environment = target_dir().join("python");
+    let (environment, wanted) =
+        (target_dir().join("python"), root().join("tests/requirements.txt"));
     let python = environment.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
-    if !answers(&python.to_string_lossy(), &["-c", "import moto.server, pyarrow"]) {
-        run(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&environment))
+    // Tests run side by side, and only one may install.
+    fs::create_dir_all(&environment)?;
+    let lock = File::create(environment.join("lock"))?;
+    lock.lock()?;
+    let installed = environment.join("requirements.txt");
+    if fs::read(&installed).ok() != Some(fs::read(&wanted)?) {
+        run(Command::new("python3").args(["-m", "venv"]).arg(&environment))
             .context("the checks need Python 3 with venv")?;
-        run(Command::new(&python).args([
-            "-m",
-            "pip",
-            "install",
-            "--quiet",
-            "--disable-pip-version-check",
-            "pyarrow",
-            "moto[s3]",
-            "flask",
-            "flask-cors",
-        ]))?;
+        run(Command::new(&python)
+            .args("-m pip install --quiet --disable-pip-version-check --no-compile -r".split(' '))
+            .arg(&wanted))?;
+        fs::copy(wanted, installed)?;
     }
     Ok(python)
 }

@@ -79,12 +79,13 @@ impl Firmware {
 
     /// The columns of the messages once they are spelled out.
     pub fn schema(coded: &Schema) -> SchemaRef {
-        let kept =
-            coded.fields().iter().filter(|field| !CODED.contains(&field.name().as_str())).cloned();
-        Arc::new(Schema::new(
-            kept.chain(SPELLED.map(|name| Field::new(name, DataType::Utf8, true).into()))
-                .collect::<Vec<_>>(),
-        ))
+        let fields = coded.fields().iter().map(|field| {
+            match CODED.iter().position(|name| name == field.name()) {
+                Some(column) => Field::new(SPELLED[column], DataType::Utf8, true).into(),
+                None => field.clone(),
+            }
+        });
+        Arc::new(Schema::new(fields.collect::<Vec<_>>()))
     }
 
     pub fn spell(&self, batch: &RecordBatch) -> Result<RecordBatch> {
@@ -101,14 +102,16 @@ impl Firmware {
         let rows: Vec<_> = (0..batch.num_rows())
             .map(|row| self.spell_one(builds.value(row), indices.value(row), arguments.value(row)))
             .collect();
-        let spelled = (0..SPELLED.len()).map(|column| {
-            Arc::new(rows.iter().map(|row| row[column].as_deref()).collect::<StringArray>())
-                as ArrayRef
-        });
-        let schema = Self::schema(&batch.schema());
-        let kept =
-            schema.fields().iter().filter_map(|field| batch.column_by_name(field.name())).cloned();
-        Ok(RecordBatch::try_new(schema.clone(), kept.chain(spelled).collect())?)
+        let columns = batch.schema_ref().fields().iter().zip(batch.columns()).map(
+            |(field, array)| match CODED.iter().position(|name| name == field.name()) {
+                Some(column) => {
+                    Arc::new(rows.iter().map(|row| row[column].as_deref()).collect::<StringArray>())
+                        as ArrayRef
+                }
+                None => array.clone(),
+            },
+        );
+        Ok(RecordBatch::try_new(Self::schema(&batch.schema()), columns.collect())?)
     }
 
     fn spell_one(&self, build: u64, index: u16, arguments: &[u8]) -> [Option<String>; 3] {

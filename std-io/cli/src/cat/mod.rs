@@ -1,23 +1,18 @@
 //! `silt cat`.
 
-mod cells;
-mod csv;
 mod messages;
-mod table;
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
-use clap::{Args, ValueEnum};
+use clap::Args;
 
-use crate::Outcome;
-use crate::binary::Binary;
 use crate::input::outcome;
-use crate::selection::{Selection, after};
-use cells::Cells;
+use crate::print::{self, Format, Printing, Rows};
+use crate::selection::{Selected, Selection};
+use crate::timeline::Axis;
+use crate::{Outcome, terminal};
 use messages::{Firmware, has_messages};
 
 /// Print the rows of a log
@@ -28,107 +23,61 @@ use messages::{Firmware, has_messages};
 pub struct Cat {
     #[command(flatten)]
     pub selection: Selection,
-    /// Default: a table on a terminal, else CSV
-    #[arg(short, long, value_enum)]
-    format: Option<Format>,
-    /// How to spell bytes
-    #[arg(long, value_enum, default_value_t)]
-    binary: Binary,
-    /// In CSV, do not put ' before text that a spreadsheet would run as a formula
-    #[arg(long)]
-    verbatim: bool,
-    /// Print the defmt messages, spelled out with the firmware that logged them; repeat it for several builds
+    #[command(flatten)]
+    printing: Printing,
+    /// Spell out the defmt messages with the firmware that logged them; repeat it for several builds
     #[arg(long, value_name = "FILE", conflicts_with_all = ["columns", "cast", "rename"])]
     elf: Vec<PathBuf>,
 }
 
-/// What is to be printed of one stream.
-struct Rows<'a> {
-    schema: SchemaRef,
-    batches: Box<dyn Iterator<Item = Result<RecordBatch>> + 'a>,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
-    Csv,
-    Jsonl,
-    Table,
-}
-
 impl Cat {
     pub fn run(self) -> Result<Outcome> {
-        let log = self.selection.open()?;
-        let terminal = io::stdout().is_terminal();
-        let format = self.format.unwrap_or(if terminal { Format::Table } else { Format::Csv });
+        let (log, style) = (self.selection.open()?, self.printing.style());
         let firmware =
             (!self.elf.is_empty()).then(|| Firmware::load(&self.elf, &log)).transpose()?;
         let mut streams = self.selection.streams(&log)?;
-        if firmware.is_some() && streams.len() > 1 {
-            streams.retain(|stream| has_messages(stream));
+        if style.format == Format::Csv && streams.len() > 1 {
+            streams.retain(|stream| firmware.is_some() && has_messages(stream));
+            if streams.len() != 1 {
+                streams = vec![self.selection.only_stream(&log)?];
+            }
         }
-        if format == Format::Csv && streams.len() > 1 {
-            streams = vec![self.selection.only_stream(&log)?];
-        }
-        let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
-        let (binary, mut skipped) = (self.binary, Vec::new());
-        for (index, stream) in streams.iter().enumerate() {
-            let (mut batches, passed) = self.selection.batches(&log, stream)?;
-            let rows = match firmware.as_ref().filter(|_| has_messages(stream)) {
+
+        let is_alone = streams.len() == 1;
+        let select = |stream: &&_| {
+            let rows = self
+                .selection
+                .rows(&log, stream, |scan| if is_alone { scan } else { scan.timed() })?;
+            Ok(if terminal::is_output_a_file() { rows.with_progress() } else { rows })
+        };
+        let mut selected = streams.iter().map(select).collect::<Result<Vec<_>>>()?;
+        let rows = streams.iter().zip(&mut selected).map(|(stream, rows)| {
+            match firmware.as_ref().filter(|_| has_messages(stream)) {
                 Some(firmware) => Rows {
-                    schema: Firmware::schema(&batches.schema()),
-                    batches: Box::new(
-                        after(&mut batches, passed).map(|batch| firmware.spell(&batch?)),
-                    ),
+                    stream: stream.name.clone(),
+                    schema: Firmware::schema(&rows.schema()),
+                    batches: Box::new(rows.map(|batch| firmware.spell(&batch?))),
                 },
                 None => Rows {
-                    schema: batches.schema(),
-                    batches: Box::new(after(&mut batches, passed)),
+                    stream: stream.name.clone(),
+                    schema: rows.schema(),
+                    batches: Box::new(rows),
                 },
-            };
-            let label = (streams.len() > 1).then_some(stream.name.as_str());
-            match format {
-                Format::Csv => csv::write(
-                    rows,
-                    binary,
-                    csv::Style { guard_formulas: !self.verbatim, terminal },
-                    &mut out,
-                )?,
-                Format::Jsonl => write_lines(rows, binary, label, &mut out)?,
-                Format::Table => {
-                    out.write_all(if index > 0 { b"\n" } else { b"" })?;
-                    table::write(rows, binary, label, &mut out)?;
-                }
             }
-            skipped.extend_from_slice(batches.skipped());
-            self.selection.report(&log, stream, &batches);
+        });
+        let (mut rows, mut out): (Vec<_>, _) =
+            (rows.collect(), BufWriter::with_capacity(64 << 10, io::stdout().lock()));
+        match rows.pop_if(|_| is_alone) {
+            Some(rows) => print::one_stream(rows, style, self.selection.threads(), &mut out)?,
+            None => print::interleave(
+                std::mem::take(&mut rows),
+                Axis::of_streams(&streams),
+                style,
+                &mut out,
+            )?,
         }
+        drop(rows);
         out.flush()?;
-        Ok(outcome(&log, &skipped))
+        Ok(outcome(&log, &selected.into_iter().flat_map(Selected::finish).collect::<Vec<_>>()))
     }
-}
-
-/// JSON Lines. Where several streams share the output, each row is wrapped with its stream's name.
-fn write_lines(
-    rows: Rows,
-    binary: Binary,
-    label: Option<&str>,
-    out: &mut impl Write,
-) -> Result<()> {
-    let (before, after) = match label {
-        Some(name) => (format!("{{\"stream\":{},\"row\":", serde_json::to_string(name)?), "}\n"),
-        None => (String::new(), "\n"),
-    };
-    let mut line = Vec::new();
-    for batch in rows.batches {
-        let batch = batch?;
-        let cells = Cells::of_batch(&batch, binary);
-        for row in 0..batch.num_rows() {
-            line.clear();
-            line.extend_from_slice(before.as_bytes());
-            cells.json(row, &mut line);
-            line.extend_from_slice(after.as_bytes());
-            out.write_all(&line)?;
-        }
-    }
-    Ok(())
 }

@@ -1,10 +1,14 @@
 //! The `silt` program, run as people run it.
 
 mod fleet;
+mod follow;
+mod formats;
 mod messages;
 mod nested;
 mod packing;
+mod plot;
 mod repair;
+mod schemas;
 #[cfg(feature = "s3")]
 mod store;
 mod tables;

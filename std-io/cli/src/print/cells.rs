@@ -1,10 +1,11 @@
 //! Values as text: alone for a cell, or as JSON.
 
+use std::io::Write;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
-use arrow_array::{
-    Array, ArrayRef, BinaryArray, BooleanArray, RecordBatch, StringArray, TimestampNanosecondArray,
-};
+use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, RecordBatch, StringArray};
+use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType, Field, Fields};
 
 use crate::binary::Binary;
@@ -23,7 +24,8 @@ enum Data<'a> {
     Float(WriteNumber<'a>),
     Text(&'a StringArray),
     Bytes(&'a BinaryArray, Binary),
-    Date(&'a TimestampNanosecondArray),
+    /// Dates, times and the like, which JSON has as strings.
+    Spelled(WriteNumber<'a>),
     /// Each field after its name, as JSON spells that.
     Struct(Vec<(String, Cells<'a>)>),
     Array(usize, Box<Cells<'a>>),
@@ -38,6 +40,7 @@ pub struct Flat<'a> {
 }
 
 /// The heading of a flat column.
+#[derive(Clone)]
 pub struct Heading {
     pub name: String,
     pub unit: Option<String>,
@@ -95,7 +98,16 @@ impl<'a> Cells<'a> {
             DataType::Float64 => number!(Float, zmij::Buffer, Float64Type),
             DataType::Utf8 => Data::Text(array.as_string()),
             DataType::Binary => Data::Bytes(array.as_binary(), binary),
-            DataType::Timestamp(..) => Data::Date(array.as_primitive()),
+            DataType::Timestamp(unit, zone) => {
+                let ticks = arrow_cast::cast(array, &DataType::Int64)
+                    .expect("a timestamp is an i64")
+                    .as_primitive::<Int64Type>()
+                    .values()
+                    .clone();
+                Data::Spelled(Box::new(move |row, out| {
+                    super::dates::write(ticks[row], *unit, zone.is_some(), out)
+                }))
+            }
             DataType::Struct(fields) => Self::fields(fields, array.as_struct().columns(), binary),
             DataType::FixedSizeList(_, len) => Data::Array(
                 *len as usize,
@@ -105,7 +117,11 @@ impl<'a> Cells<'a> {
                 array.as_list::<i32>().offsets(),
                 Box::new(Self::new(array.as_list::<i32>().values(), binary)),
             ),
-            other => unreachable!("a log is never read as {other}"),
+            _ => {
+                let formatter = ArrayFormatter::try_new(array, &FormatOptions::new())
+                    .expect("Arrow shows all types but zoned timestamps");
+                Data::Spelled(Box::new(move |row, out| _ = write!(out, "{}", formatter.value(row))))
+            }
         };
         Self { array: (array.null_count() > 0).then_some(array.as_ref()), data }
     }
@@ -128,15 +144,15 @@ impl<'a> Cells<'a> {
                 write(row, out);
                 out.truncate(out.strip_suffix(b".0").unwrap_or(out).len());
             }
-            Data::Date(values) => {
-                let date =
-                    values.value_as_datetime(row).expect("every i64 of nanoseconds is a date");
-                out.extend_from_slice(format!("{:?}", date.and_utc()).as_bytes());
-            }
+            Data::Spelled(write) => write(row, out),
             Data::Bytes(values, binary) => {
                 binary.encode(values.value(row), out);
                 // Base64 can start with a plus, as a formula does.
-                return if *binary == Binary::Hex { Kind::Bare } else { Kind::Text };
+                return if *binary == Binary::Hex && values.value_length(row) > 0 {
+                    Kind::Bare
+                } else {
+                    Kind::Text
+                };
             }
             Data::Text(values) => {
                 out.extend_from_slice(values.value(row).as_bytes());
@@ -165,7 +181,7 @@ impl<'a> Cells<'a> {
                     quote_from(start, out)
                 };
             }
-            Data::Bytes(..) | Data::Date(_) => {
+            Data::Bytes(..) | Data::Spelled(_) => {
                 self.cell(row, out);
                 return quote_from(start, out);
             }
@@ -192,6 +208,12 @@ impl<'a> Cells<'a> {
             element.json(index, out);
         }
         out.push(b']');
+    }
+
+    /// A column for each field of a batch, with structs and arrays as JSON.
+    pub fn whole_fields(&'a self) -> Vec<Flat<'a>> {
+        let Data::Struct(fields) = &self.data else { return Vec::new() };
+        fields.iter().map(|(_, cells)| Flat { cells, around: Vec::new() }).collect()
     }
 
     /// The flat columns, in the order of [`headings`].
@@ -233,15 +255,21 @@ impl Flat<'_> {
     }
 }
 
+/// The unit of the values as they are shown. That of a field with a scale is the scaled value's.
+pub fn unit(field: &Field) -> Option<&String> {
+    let metadata = field.metadata();
+    let is_plain =
+        !metadata.contains_key(siltlog::arrow::SCALE) && !field.data_type().is_temporal();
+    metadata
+        .get(siltlog::arrow::UNIT)
+        .or(metadata.get(siltlog::arrow::TIME_UNIT))
+        .filter(|_| is_plain)
+}
+
 /// The headings of the flat columns, such as `accel[2]` or `fix.latitude`.
 pub fn headings(fields: &Fields) -> Vec<Heading> {
-    fn add(name: String, field: &Field, unit: Option<&String>, all: &mut Vec<Heading>) {
-        let metadata = field.metadata();
-        // A unit is that of the scaled value, and it is the stored one that is shown.
-        let own = metadata
-            .get(siltlog::arrow::UNIT)
-            .filter(|_| !metadata.contains_key(siltlog::arrow::SCALE));
-        let unit = own.or(metadata.get(siltlog::arrow::TIME_UNIT)).or(unit);
+    fn add(name: String, field: &Field, outer: Option<&String>, all: &mut Vec<Heading>) {
+        let unit = unit(field).or(outer);
         match field.data_type() {
             DataType::Struct(fields) => fields
                 .iter()
