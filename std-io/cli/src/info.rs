@@ -13,7 +13,7 @@ use siltlog::{OpenOptions, Reader, Tree};
 use unicode_width::UnicodeWidthStr;
 
 use crate::import::ColumnSpec;
-use crate::terminal::printable;
+use crate::terminal::{count, printable};
 use crate::{Outcome, input};
 
 /// Show the streams, schemas and health of a log, or sum up those of many
@@ -107,10 +107,6 @@ fn about_many(log: &Reader) -> Vec<String> {
         .chain(damaged)
         .chain(log.bad_files().iter().map(|error| format!("            {error}")))
         .collect()
-}
-
-fn count(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn print(log: &Reader, out: &mut impl Write) -> Result<()> {

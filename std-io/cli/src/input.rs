@@ -1,5 +1,7 @@
 //! Opening logs and other inputs, and saying what is amiss with them.
 
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -22,7 +24,8 @@ pub fn open_with<'a>(
     }
 }
 
-/// An input that is not a log, on this machine: as it is, or fetched from a store.
+/// An input that is not a log, where it can be read more than once: as it is, or as a copy of a
+/// pipe, of standard input, or of a store's object.
 pub struct Local {
     pub path: PathBuf,
     _copy: Option<TempDir>,
@@ -30,12 +33,21 @@ pub struct Local {
 
 impl Local {
     pub fn of(path: &Path) -> Result<Self> {
-        if !store::is_remote(path) {
+        if path.is_file() || path.is_dir() {
             return Ok(Self { path: path.into(), _copy: None });
         }
         let folder = tempfile::tempdir()?;
-        let copy = folder.path().join(path.file_name().context("the path names no object")?);
-        store::download(path, &copy)?;
+        let copy = folder.path().join("input");
+        if store::is_remote(path) {
+            store::download(path, &copy)?;
+        } else if path == "-" {
+            io::copy(&mut io::stdin(), &mut File::create(&copy)?)?;
+        } else {
+            io::copy(
+                &mut File::open(path).with_context(|| format!("cannot open {}", path.display()))?,
+                &mut File::create(&copy)?,
+            )?;
+        }
         Ok(Self { path: copy, _copy: Some(folder) })
     }
 }

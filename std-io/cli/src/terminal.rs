@@ -41,3 +41,8 @@ pub fn note(message: impl Display) {
 pub fn is_output_a_file() -> bool {
     std::fs::metadata("/dev/stdout").is_ok_and(|metadata| metadata.is_file())
 }
+
+/// Such as `1 row` or `2 rows`.
+pub fn count(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

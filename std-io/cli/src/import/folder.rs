@@ -9,6 +9,7 @@ use siltlog::core::writer::Memory;
 use siltlog::{Blob, Dynamic, Record, Stream, Tree, Writer};
 use walkdir::WalkDir;
 
+use crate::progress::Progress;
 use crate::terminal;
 
 #[derive(Record)]
@@ -56,7 +57,8 @@ impl Folder {
         log: &mut Writer<impl Write, impl Memory>,
         stream: Stream<Dynamic>,
     ) -> Result<u64> {
-        for (name, path) in &self.0 {
+        let progress = Progress::rows("packing", Some(self.0.len() as u64));
+        for (name, path) in progress.wrap_iter(self.0.iter()) {
             let mut pack = || {
                 let content = log.write_blob(stream, "content", File::open(path)?)?;
                 log.push(stream, &Packed { name, size: content.len.into(), content })

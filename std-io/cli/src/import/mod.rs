@@ -2,81 +2,56 @@
 
 mod cell;
 mod csv;
+mod dates;
 mod folder;
 mod infer;
 mod json;
-mod records;
+mod numbers;
 mod schema_file;
+mod target;
 
 use std::fs::File;
-use std::io::{BufWriter, Read, Write};
-use std::path::PathBuf;
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
-use cell::{CellParser, DecimalMark};
+use anyhow::{Context, Result, ensure};
+use cell::CellParser;
 use clap::Args;
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 pub use schema_file::ColumnSpec;
-use siltlog::core::limits::MAX_DEVICE_LEN;
-use siltlog::core::schema::Schema;
-use siltlog::core::writer::{Memory, WRITER_LEN, least_buffer};
-use siltlog::core::{self as core, WriteError};
-use siltlog::{Config, Dynamic, Identity, Index, Stream, Tree, WriteOptions, Writer};
+use siltlog::Tree;
+use target::{Content, Target, Written};
 
-use crate::binary::Binary;
-use crate::input::Local;
-use crate::output::Output;
+use crate::input::{Local, note_some};
+use crate::progress::Progress;
 use crate::{Outcome, Usage, terminal};
 
-/// Make a log of a CSV file, a JSON Lines file, or the files in a folder
+/// Make a log of CSV, JSON Lines, Parquet, Arrow, Avro, or the files in a folder
 #[derive(Args)]
 #[command(after_help = r#"Examples:
+  silt import station.csv -o station.silt
+  silt import hobo.csv --dates mdy -o hobo.silt
   silt import imu.csv --schema schema.json --ram 8192 -o imu.silt
-  silt import events.jsonl -o events.silt
+  silt import flight.parquet -o flight.silt
   silt import photos -o photos.silt
 
-A schema file:
-  {"columns": [{"name": "t", "type": "u64"}, {"name": "volts", "type": "f32", "nullable": true, "unit": "V"}],
+A schema file, as `silt schema` prints one:
+  {"columns": [{"name": "t", "type": "u64"},
+               {"name": "volts", "type": "f32", "nullable": true, "unit": "V"}],
    "time_column": "t", "time_unit": "us"}"#)]
 pub struct Import {
-    /// A folder, a .jsonl file, or CSV with a header row
+    /// A file or a folder; - is standard input
     input: PathBuf,
-    /// A JSON file that gives each column's type; CSV needs one
+    #[command(flatten)]
+    target: Target,
+    /// For CSV and JSON Lines: a JSON file that gives each column's type [default: what holds all values]
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
-    /// Write as a device would, with no heap and this many bytes for all of the writer's state
-    #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(..=1 << 30))]
-    ram: Option<u32>,
-    /// The stream's name [default: the input's]
-    #[arg(short, long, value_name = "NAME")]
-    stream: Option<String>,
-    /// The device's name [default: the stream's]
-    #[arg(long, value_name = "NAME")]
-    device: Option<String>,
-    /// Which of the device's logs this is [default: a random number]
-    #[arg(long, value_name = "N")]
-    generation: Option<u32>,
-    /// The decimal mark, where the file does not make it plain
-    #[arg(long, value_enum)]
-    decimal: Option<DecimalMark>,
-    /// How bytes are spelled
-    #[arg(long, value_enum, default_value_t)]
-    binary: Binary,
-    /// The field to look rows up by; it gets bloom filters, unless it is the time [default: the time, and with --ram no index]
-    #[arg(long, value_name = "FIELD")]
-    key: Option<String>,
     /// Compress the contents of a folder's files
     #[arg(long)]
     compress: bool,
     #[command(flatten)]
-    output: Output,
-}
-
-enum Input {
-    Csv,
-    /// With the number of objects, if they have been read once already.
-    Json(Option<u64>),
-    Folder(folder::Folder),
+    text: csv::Options,
 }
 
 /// A file's text as UTF-8, whatever its byte-order mark says it is.
@@ -85,119 +60,98 @@ fn decoded<R: Read>(input: R) -> DecodeReaderBytes<R, Vec<u8>> {
 }
 
 impl Import {
-    pub fn run(mut self) -> Result<Outcome> {
+    pub fn run(self) -> Result<Outcome> {
+        self.target
+            .output
+            .check_not_among([self.input.as_path()].into_iter().chain(self.schema.as_deref()))?;
+        let read_schema = |path: &PathBuf| {
+            schema_file::read(&Local::of(path)?.path).with_context(|| path.display().to_string())
+        };
         let (source, schema) =
-            (Local::of(&self.input)?, self.schema.as_deref().map(Local::of).transpose()?);
-        (self.input, self.schema) =
-            (source.path.clone(), schema.as_ref().map(|schema| schema.path.clone()));
-        let (input, tree) = self.examine()?;
+            (Local::of(&self.input)?, self.schema.as_ref().map(read_schema).transpose()?);
         let stem = std::path::absolute(&self.input)?
             .file_stem()
+            .filter(|&stem| stem != "-")
             .map_or("data".into(), |stem| stem.to_string_lossy().into_owned());
-        let name = self.stream.clone().unwrap_or(stem);
-        let device =
-            self.device.as_deref().unwrap_or(&name[..name.floor_char_boundary(MAX_DEVICE_LEN)]);
-        let generation = self.generation.unwrap_or_else(siltlog::unique_generation);
-        let config = Config::new(Identity { device: device.as_bytes(), generation });
+        let usage = |message: &str| Err(Usage(message.into()).into());
 
-        let (rows, len) = self.output.write(|file| {
-            let sink = BufWriter::new(file);
-            let Some(ram) = self.ram else {
-                let mut options = WriteOptions::default();
-                options.config = config;
-                let mut log = Writer::new(sink, options)?;
-                let stream = log.dynamic_stream(&name, &tree)?;
-                return Ok((self.copy(&input, &tree, log, stream)?, file.metadata()?.len()));
-            };
-            let bytes = tree.encode()?;
-            let schema = Schema::parse(&bytes)?;
-            let explain = |error| match error {
-                WriteError::BufferTooSmall { .. } => anyhow!(
-                    "--ram {ram} is too little for this schema: {} is enough for one row",
-                    WRITER_LEN + least_buffer(&[schema], 0)
-                ),
-                other => other.into(),
-            };
-            let mut buffer = vec![0; (ram as usize).saturating_sub(WRITER_LEN)];
-            let mut log = core::Writer::with_streams::<1>(&mut buffer, config).map_err(explain)?;
-            let stream = log.dynamic_stream(&name, schema).map_err(explain)?;
-            Ok((
-                self.copy(&input, &tree, Writer::from_core(log, sink), stream)?,
-                file.metadata()?.len(),
-            ))
-        })?;
+        let Written { rows, len } = match (source.path.is_dir(), schema) {
+            (true, Some(_)) => return usage("a folder takes no --schema"),
+            (true, None) => self.folder(&source.path, &stem)?,
+            _ if self.compress => {
+                return usage(
+                    "--compress is for folders; in a schema file, a column takes \"compress\"",
+                );
+            }
+            (false, schema) => self
+                .file(&source.path, schema, &stem)
+                .with_context(|| self.input.display().to_string())?,
+        };
         terminal::note(format_args!(
-            "wrote {rows} rows in {len} bytes to {}",
-            self.output.path.display()
+            "wrote {} in {len} bytes to {}",
+            terminal::count(rows, "row"),
+            self.target.output.path.display()
         ));
         Ok(Outcome::Complete)
     }
 
-    fn open(&self) -> Result<File> {
-        File::open(&self.input).with_context(|| format!("cannot open {}", self.input.display()))
+    fn folder(&self, path: &Path, stem: &str) -> Result<Written> {
+        let folder = folder::Folder::list(path, &self.target.output.path)?;
+        self.target.write(stem, &folder::schema(self.compress), &[], Content::Folder(&folder))
     }
 
-    /// What the input is, and its schema.
-    fn examine(&self) -> Result<(Input, Tree)> {
+    fn file(&self, path: &Path, schema: Option<Tree>, stem: &str) -> Result<Written> {
         let extension = self.input.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let is_json = matches!(&*extension, "jsonl" | "ndjson" | "json");
-        let usage = |message: &str| Err(Usage(message.into()).into());
-        match (&self.schema, self.input.is_dir()) {
-            (None, true) => Ok((
-                Input::Folder(folder::Folder::list(&self.input, &self.output.path)?),
-                folder::schema(self.compress),
-            )),
-            (Some(_), true) => usage("a folder takes no --schema"),
-            _ if self.compress => {
-                usage("--compress is for folders; in a schema file, a column takes \"compress\"")
-            }
-            (Some(path), _) => Ok((
-                if is_json { Input::Json(None) } else { Input::Csv },
-                schema_file::read(path).with_context(|| path.display().to_string())?,
-            )),
-            (None, _) if is_json => {
-                let (tree, objects) = infer::schema(self.open()?)
-                    .with_context(|| self.input.display().to_string())?;
-                Ok((Input::Json(Some(objects)), tree))
-            }
-            (None, _) => self
-                .open()
-                .and_then(|_| usage("CSV needs --schema; `silt import --help` shows one")),
+        let starts_an_object = || {
+            anyhow::Ok(
+                BufReader::new(decoded(File::open(path)?))
+                    .fill_buf()?
+                    .trim_ascii_start()
+                    .starts_with(b"{\""),
+            )
+        };
+        if matches!(&*extension, "jsonl" | "ndjson" | "json")
+            || extension != "csv" && starts_an_object()?
+        {
+            return self.json_lines(path, schema, stem);
         }
+        let table = csv::Table::open(path, schema.as_ref(), &self.text)?;
+        let metadata = Vec::from_iter(
+            Some(("title".to_owned(), table.title())).filter(|(_, title)| !title.is_empty()),
+        );
+        let (written, notes) = table.read(&mut |tree, batches| {
+            self.target.write(stem, tree, &metadata, Content::Batches(batches))
+        })?;
+        note_some(notes.into_iter(), "`silt info` shows what was made of each column");
+        Ok(written)
     }
 
-    fn copy(
-        &self,
-        input: &Input,
-        tree: &Tree,
-        mut log: Writer<impl Write, impl Memory>,
-        stream: Stream<Dynamic>,
-    ) -> Result<u64> {
-        if let Some(key) = &self.key {
-            let is_time = tree.time_field().is_some_and(|time| time.name == *key);
-            log.index(stream, if is_time { Index::Keys(key) } else { Index::Bloom(key) })
-                .with_context(|| format!("--key {key}"))?;
-        }
-        let rows = match input {
-            Input::Folder(folder) => folder.copy(&mut log, stream),
-            Input::Csv => csv::Table::open(self.open()?, tree, self.decimal, self.binary)
-                .and_then(|mut table| table.for_each_row(|row| Ok(log.push(stream, row)?))),
-            Input::Json(_) => {
-                let mut converter = json::Converter {
-                    parser: CellParser::new(b',', self.decimal, self.binary),
-                    left_out: Default::default(),
-                };
-                json::for_each_object(self.open()?, |object| {
-                    Ok(log.push(stream, &converter.row(tree, object)?)?)
-                })
-            }
+    fn json_lines(&self, path: &Path, schema: Option<Tree>, stem: &str) -> Result<Written> {
+        let len = path.metadata()?.len();
+        let (tree, objects) = match schema {
+            Some(tree) => (tree, None),
+            None => infer::schema(
+                Progress::bytes("finding the types", len).wrap_read(File::open(path)?),
+            )
+            .map(|(tree, objects)| (tree, Some(objects)))?,
         };
-        let rows = rows.with_context(|| self.input.display().to_string())?;
-        ensure!(
-            !matches!(input, Input::Json(Some(before)) if *before != rows),
-            "the file changed while it was being read"
+        let mut parser = CellParser::new(self.text.binary);
+        (parser.mark, parser.order) =
+            (self.text.decimal.unwrap_or(parser.mark), self.text.dates.unwrap_or(parser.order));
+        let (mut converter, progress) = (
+            json::Converter { parser, left_out: Default::default() },
+            Progress::bytes("importing", len),
         );
-        log.finish()?;
-        Ok(rows)
+        let mut rows = |push: &mut dyn FnMut(&json::Row) -> Result<()>| {
+            let rows = json::for_each_object(progress.wrap_read(File::open(path)?), |object| {
+                push(&converter.row(&tree, object)?)
+            })?;
+            ensure!(
+                objects.is_none_or(|before| before == rows),
+                "the file changed while it was being read"
+            );
+            Ok(rows)
+        };
+        self.target.write(stem, &tree, &[], Content::Objects(&mut rows))
     }
 }

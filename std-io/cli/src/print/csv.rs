@@ -44,9 +44,9 @@ fn finish_text(style: Style, start: usize, out: &mut Vec<u8>) {
             | (style.terminal & !(b' '..=b'~').contains(&byte))
     };
     let is_guarded = !style.spelling.verbatim && is_formula(cell);
-    // Quotes tell an empty value from a null, and keep spaces at its edges.
+    // Quotes tell an empty value from a null and digits from a number, and keep spaces at the edges.
     let is_plain = !is_guarded
-        && !cell.is_empty()
+        && !cell.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'-' | b'+'))
         && cell.trim_ascii().len() == cell.len()
         && !cell.iter().fold(false, |any, &byte| any | is_special(byte));
     if is_plain {

@@ -1,0 +1,353 @@
+//! A CSV file as record batches.
+//!
+//! The first rows suggest how each column is read, and the rest are converted on that assumption. If
+//! one does not bear it out, all are surveyed and converted again. So the result is always that of the
+//! whole file, and most files are read once.
+
+mod convert;
+mod facts;
+mod headings;
+mod layout;
+mod plan;
+mod records;
+mod rows;
+mod sheet;
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use arrow_array::RecordBatch;
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use clap::Args;
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use pariter::IteratorExt;
+use siltlog::Tree;
+use siltlog::core::schema::{LeafType, Shape};
+
+use super::dates::DateOrder;
+use super::numbers::DecimalMark;
+use crate::binary::Binary;
+use crate::progress::Progress;
+use convert::Converter;
+use facts::{Facts, is_quoted_code};
+use layout::Layout;
+use plan::{Evidence, Plan};
+use records::Records;
+use rows::{Count, Oddities};
+use sheet::Sheet;
+
+/// The header must end within this many bytes.
+const HEAD_LEN: u64 = 1 << 20;
+const READ_LEN: usize = 64 << 10;
+/// The rows that suggest how columns are read.
+const FIRST_ROWS: usize = 1024;
+
+/// How to read text, where the file does not make that plain.
+#[derive(Args)]
+#[command(next_help_heading = "For text, where the file does not make it plain")]
+pub struct Options {
+    /// The decimal mark
+    #[arg(long, value_enum)]
+    pub decimal: Option<DecimalMark>,
+    /// The order of the numbers in a date such as 05/06/24
+    #[arg(long, value_enum, value_name = "ORDER")]
+    pub dates: Option<DateOrder>,
+    /// What parts the cells: a character, tab or space
+    #[arg(long, value_name = "CHARACTER", value_parser = separator)]
+    separator: Option<u8>,
+    /// The line that has the columns' names, from 1; or 0 if none has
+    #[arg(long, value_name = "LINE")]
+    header: Option<u64>,
+    /// Such as utf-8, latin1, utf-16le or shift_jis
+    #[arg(long, value_name = "NAME", value_parser = |name: &str| Encoding::for_label(name.as_bytes()).context("no encoding has that name"))]
+    encoding: Option<&'static Encoding>,
+    /// How bytes are spelled
+    #[arg(long, value_enum, default_value_t)]
+    pub binary: Binary,
+    /// Keep the ' that guards a formula
+    #[arg(long)]
+    verbatim: bool,
+}
+
+fn separator(text: &str) -> Result<u8> {
+    Ok(match text.as_bytes() {
+        b"tab" | b"\\t" => b'\t',
+        b"space" => b' ',
+        &[byte] if !b"\"\r\n".contains(&byte) => byte,
+        _ => bail!("expected one ASCII character, tab or space"),
+    })
+}
+
+pub struct Table<'a> {
+    path: &'a Path,
+    encoding: &'static Encoding,
+    options: &'a Options,
+    schema: Option<&'a Tree>,
+    layout: Layout,
+}
+
+/// Takes the batches of a schema, and gives how many rows they had.
+pub type Consumer<'a, T> =
+    dyn FnMut(&Tree, &mut dyn Iterator<Item = Result<RecordBatch>>) -> Result<T> + 'a;
+
+/// The first bytes that are not ASCII show the encoding, unless a byte-order mark has.
+fn guess_encoding(file: File) -> Result<&'static Encoding> {
+    let (mut input, mut detector) =
+        (BufReader::with_capacity(READ_LEN, file), EncodingDetector::new(Iso2022JpDetection::Deny));
+    while let bytes @ [_, ..] = input.fill_buf()?
+        && !detector.feed(bytes, false)
+    {
+        input.consume(input.buffer().len());
+    }
+    Ok(detector.guess(None, Utf8Detection::Allow))
+}
+
+fn text(file: impl Read, encoding: &'static Encoding) -> impl BufRead {
+    // UTF-8 is passed on as it is, so that a byte that is none can be named rather than replaced.
+    let encoding = Some(encoding).filter(|&encoding| encoding != encoding_rs::UTF_8);
+    BufReader::with_capacity(
+        READ_LEN,
+        DecodeReaderBytesBuilder::new()
+            .encoding(encoding)
+            .bom_override(true)
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(file),
+    )
+}
+
+impl<'a> Table<'a> {
+    pub fn open(path: &'a Path, schema: Option<&'a Tree>, options: &'a Options) -> Result<Self> {
+        let encoding = options.encoding.map_or_else(|| guess_encoding(File::open(path)?), Ok)?;
+        let mut head = Vec::new();
+        text(File::open(path)?, encoding).take(HEAD_LEN).read_to_end(&mut head)?;
+        head.truncate(
+            memchr::memrchr2(b'\n', b'\r', &head)
+                .filter(|_| head.len() as u64 == HEAD_LEN)
+                .unwrap_or(head.len()),
+        );
+        let names = schema
+            .map(|schema| {
+                anyhow::Ok(
+                    plan::leaves(schema)?
+                        .iter()
+                        .map(|leaf| leaf.name.trim().to_lowercase())
+                        .collect::<HashSet<_>>(),
+                )
+            })
+            .transpose()?;
+        Ok(Self {
+            layout: Layout::find(&String::from_utf8_lossy(&head), names.as_ref(), options)?,
+            path,
+            encoding,
+            options,
+            schema,
+        })
+    }
+
+    /// What stands around the header, such as the logger's serial number.
+    pub fn title(&self) -> String {
+        self.layout.title.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join(" | ")
+    }
+
+    /// Calls `consume` with the schema and the rows, and again if that schema turns out not to hold.
+    /// Gives its result, and what the user should hear of.
+    pub fn read<T>(&self, consume: &mut Consumer<T>) -> Result<(T, Vec<String>)> {
+        let mut sheets = self.sheets(None)?;
+        let mut first = sheets.next().unwrap_or(Ok(Sheet::default()))?;
+        let is_all = first.records.len() <= FIRST_ROWS && sheets.next().is_none();
+        first.records.truncate(FIRST_ROWS);
+        let assumed = self.survey_sheet(first)?;
+        if is_all {
+            return self.convert(&self.plan(&assumed)?, None, consume);
+        }
+        match self
+            .plan(&assumed)
+            .map_err(|error| error.context(Unforeseen))
+            .and_then(|plan| self.convert(&plan, Some(&assumed), consume))
+        {
+            Err(error) if error.is::<Unforeseen>() => {
+                self.convert(&self.plan(&self.survey()?)?, None, consume)
+            }
+            done => done,
+        }
+    }
+
+    fn sheets(
+        &self,
+        progress: Option<&Progress>,
+    ) -> Result<impl Iterator<Item = Result<Sheet<Vec<u8>>>> + Send + use<>> {
+        let file = progress
+            .map_or(&indicatif::ProgressBar::hidden(), |progress| progress)
+            .wrap_read(File::open(self.path)?);
+        let mut records =
+            Records::new(text(file, self.encoding), self.layout.separator, self.layout.skip_spaces);
+        records.skip_to(self.layout.first_line)?;
+        let mut records = Some(records);
+        Ok(std::iter::from_fn(move || {
+            records.as_mut()?.next_sheet().inspect_err(|_| records = None).transpose()
+        }))
+    }
+
+    /// Lets `take` have what `work` makes of each sheet on other threads, in order.
+    fn each_sheet<U: Send, T>(
+        &self,
+        label: &str,
+        work: impl Fn(Sheet<Vec<u8>>) -> Result<U> + Sync,
+        take: impl FnOnce(&mut dyn Iterator<Item = Result<U>>) -> Result<T>,
+    ) -> Result<T> {
+        let progress = Progress::bytes(label, self.path.metadata()?.len());
+        let sheets = self.sheets(Some(&progress))?;
+        std::thread::scope(|scope| {
+            take(
+                &mut sheets
+                    .readahead_scoped_custom(scope, |ahead| ahead.buffer_size(2))
+                    .parallel_map_scoped(scope, |sheet| work(sheet?)),
+            )
+        })
+    }
+
+    fn survey(&self) -> Result<Vec<Facts>> {
+        self.each_sheet(
+            "finding the types",
+            |sheet| self.survey_sheet(sheet),
+            |sheets| {
+                let mut all = vec![Facts::default(); self.layout.headings.len()];
+                for later in sheets {
+                    all.iter_mut().zip(later?).for_each(|(facts, later)| facts.join(later));
+                }
+                Ok(all)
+            },
+        )
+    }
+
+    fn survey_sheet(&self, sheet: Sheet<Vec<u8>>) -> Result<Vec<Facts>> {
+        let (mut sheet, layout) = (sheet.into_text()?, &self.layout);
+        layout.keep_rows(&mut sheet, false)?;
+        let minds_quotes = self.schema.is_none() && layout.has_bare_numbers;
+        let column = |index| {
+            let mut facts = Facts::default();
+            for record in &sheet.records {
+                let cell = sheet.cell(record, index);
+                facts.add(
+                    record.line,
+                    cell.text,
+                    minds_quotes && is_quoted_code(cell, layout.separator),
+                );
+            }
+            facts
+        };
+        Ok((0..layout.headings.len()).map(column).collect())
+    }
+
+    fn plan(&self, facts: &[Facts]) -> Result<Plan> {
+        let evidence = Evidence { layout: &self.layout, facts, options: self.options };
+        self.schema.map_or_else(|| evidence.by_cells(), |schema| evidence.by_schema(schema))
+    }
+
+    fn convert<T>(
+        &self,
+        plan: &Plan,
+        assumed: Option<&[Facts]>,
+        consume: &mut Consumer<T>,
+    ) -> Result<(T, Vec<String>)> {
+        let converter = Converter {
+            layout: &self.layout,
+            plan,
+            assumed,
+            has_schema: self.schema.is_some(),
+            verbatim: self.options.verbatim,
+        };
+        // An empty line is a row only where that is the one way to spell a null.
+        let keep_empty = self.schema.is_some()
+            && plan.columns.iter().all(|column| {
+                column.field.optional
+                    || matches!(column.field.shape, Shape::Leaf(LeafType::Text | LeafType::Bytes))
+            });
+        let work = |sheet: Sheet<Vec<u8>>| {
+            let (mut sheet, mut missing) =
+                (sheet.into_text()?, vec![Count::default(); plan.columns.len()]);
+            let oddities = self.layout.keep_rows(&mut sheet, keep_empty)?;
+            let batch = converter.batch(&sheet, &mut missing).map_err(|error| {
+                if assumed.is_some() { error.context(Unforeseen) } else { error }
+            })?;
+            Ok((batch, oddities, missing))
+        };
+        let (mut oddities, mut missing) =
+            (Oddities::default(), vec![Count::default(); plan.columns.len()]);
+        let done = self.each_sheet("importing", work, |sheets| {
+            let mut batches = sheets.map(|sheet| {
+                let (batch, odd, absent) = sheet?;
+                oddities.add(odd);
+                missing.iter_mut().zip(absent).for_each(|(count, later)| count.add(later));
+                Ok(batch)
+            });
+            consume(&plan.tree, &mut batches)
+        })?;
+        Ok((done, self.notes(plan, oddities, &missing)))
+    }
+
+    fn notes(
+        &self,
+        plan: &Plan,
+        Oddities { headers, comments, short }: Oddities,
+        missing: &[Count],
+    ) -> Vec<String> {
+        let Layout { header_line, units_line, first_line, title, .. } = &self.layout;
+        let place = match (header_line, units_line) {
+            (None, _) => Some(format!(
+                "no line has the columns' names, and the rows start at line {first_line}; if one has, name it with --header"
+            )),
+            (Some(header), Some(units)) => Some(format!(
+                "the names are on line {header}, their units on line {units}, and the rows start at line {first_line}"
+            )),
+            (Some(header), None) => (!title.is_empty()).then(|| {
+                format!("the names are on line {header}, and the rows start at line {first_line}")
+            }),
+        };
+        let counted = |count: Count, what: String| {
+            (count.times > 0).then(|| {
+                format!(
+                    "{what}: line {}{}",
+                    count.line,
+                    if count.times > 1 {
+                        format!(" and {} more", count.times - 1)
+                    } else {
+                        String::new()
+                    }
+                )
+            })
+        };
+        let odd = [
+            (headers, "the header comes again, and is left out"),
+            (comments, "comments are left out"),
+            (short, "rows end early, and their other cells are null"),
+        ]
+        .map(|(count, what)| counted(count, what.into()));
+        let nulls = plan.columns.iter().zip(missing).map(|(column, &count)| {
+            counted(
+                count,
+                format!("words such as NA are null in the column {:?}", column.field.name),
+            )
+        });
+        place
+            .into_iter()
+            .chain(plan.notes.iter().cloned())
+            .chain(odd.into_iter().chain(nulls).flatten())
+            .collect()
+    }
+}
+
+/// Marks an error that may go away once all rows have been surveyed.
+#[derive(Debug)]
+struct Unforeseen;
+
+impl std::fmt::Display for Unforeseen {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("by the first rows")
+    }
+}
