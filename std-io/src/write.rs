@@ -13,7 +13,7 @@ use siltlog_core::schema::Schema;
 use siltlog_core::writer::{Index, Memory, Owned};
 use siltlog_core::{Config, Identity, Stream, WriteError};
 
-use crate::arrow::{BatchRows, from_schema};
+use crate::arrow::{BatchRows, from_schema, to_stored_batch};
 use crate::kernels::Host;
 use crate::{Error, Reader, Result, SyncedFile, Tree};
 
@@ -127,7 +127,7 @@ impl<W: io::Write> Writer<W> {
         self.add(|log| log.dynamic_stream(name, schema))
     }
 
-    /// Adds a stream for record batches of this schema.
+    /// Adds a stream for record batches of this schema. [`arrow`](crate::arrow) says how each type is kept.
     pub fn arrow_stream(
         &mut self,
         name: &str,
@@ -190,8 +190,10 @@ impl<W: io::Write, M: Memory> Writer<W, M> {
     /// Adds the rows of a batch, whose columns must have the stream's names, in order. An error can
     /// leave the batch's first rows in the log.
     pub fn push_batch(&mut self, stream: Stream<Dynamic>, batch: &RecordBatch) -> Result<()> {
-        let mut rows = BatchRows::new(batch)?;
-        rows.conform(&Tree::of(self.log.split().0.schema(stream)?))?;
+        let tree = Tree::of(self.log.split().0.schema(stream)?);
+        let batch = to_stored_batch(batch, &tree)?;
+        let mut rows = BatchRows::new(&batch)?;
+        rows.conform(&tree)?;
         rows.iter().try_for_each(|row| self.push(stream, &row))
     }
 

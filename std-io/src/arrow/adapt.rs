@@ -15,6 +15,7 @@ use arrow_schema::{ArrowError, DataType, Field, Fields};
 use siltlog_core::Blob;
 use siltlog_core::limits::{MAX_BLOB_LEN, MAX_DECODED_LEN};
 
+use super::plain_field;
 use crate::merge::{FieldStep, Step};
 use crate::{Error, Result};
 
@@ -56,7 +57,18 @@ impl<'a> Adapter<'a> {
     }
 
     pub fn adapt(&mut self, array: ArrayRef, step: &Step, field: &Field) -> Result<ArrayRef, Stop> {
+        let Some(plain) = plain_field(field) else { return self.apply(array, step, field) };
+        let array = self.apply(array, step, &plain)?;
+        self.raise(&array, field)
+    }
+
+    /// Takes a step to a field that has no logical types.
+    fn apply(&mut self, array: ArrayRef, step: &Step, field: &Field) -> Result<ArrayRef, Stop> {
         let converted = match (step, field.data_type()) {
+            (Step::Interpret(logical, then), _) => {
+                let array = self.raise(&array, &field.clone().with_data_type(logical.clone()))?;
+                self.apply(array, then, field)?
+            }
             (Step::Keep | Step::Convert(None), _) => array,
             (Step::Convert(Some(scale)), _) => Arc::new(
                 convert(array, field, &DataType::Float64)?
@@ -88,7 +100,7 @@ impl<'a> Adapter<'a> {
                 self.structure(std::slice::from_ref(&array), array.nulls(), steps, fields)?
             }
             (Step::Element(step), DataType::FixedSizeList(element, len)) => {
-                let values = self.adapt(
+                let values = self.apply(
                     masked(
                         array.as_fixed_size_list().values(),
                         array.nulls().map(|nulls| nulls.expand(*len as usize)).as_ref(),
@@ -107,7 +119,7 @@ impl<'a> Adapter<'a> {
                 let list = array.as_list::<i32>();
                 let (first, last) =
                     (list.offsets()[0] as usize, list.offsets()[list.len()] as usize);
-                let values = self.adapt(list.values().slice(first, last - first), step, element)?;
+                let values = self.apply(list.values().slice(first, last - first), step, element)?;
                 Arc::new(ListArray::try_new(
                     element.clone(),
                     OffsetBuffer::from_lengths(list.offsets().lengths()),
@@ -128,7 +140,7 @@ impl<'a> Adapter<'a> {
         fields: &Fields,
     ) -> Result<ArrayRef, Stop> {
         let arrays = steps.iter().zip(fields).map(|((source, step), field)| match source {
-            Some(source) => self.adapt(masked(&stored[*source], nulls)?, step, field),
+            Some(source) => self.apply(masked(&stored[*source], nulls)?, step, field),
             None => self.nulls(field, stored[0].len()),
         });
         Ok(Arc::new(StructArray::try_new(
@@ -146,6 +158,7 @@ impl<'a> Adapter<'a> {
                     fields.iter().map(|field| width(field.data_type())).sum()
                 }
                 DataType::FixedSizeList(element, len) => width(element.data_type()) * *len as usize,
+                DataType::FixedSizeBinary(len) => *len as usize,
                 other => other.primitive_width().unwrap_or(size_of::<i32>()),
             }
         }
@@ -195,7 +208,7 @@ impl<'a> Adapter<'a> {
         )?))
     }
 
-    fn grow(&mut self, len: usize, field: &Field) -> Result<(), Stop> {
+    pub(super) fn grow(&mut self, len: usize, field: &Field) -> Result<(), Stop> {
         self.grown = self.grown.saturating_add(len);
         if self.divisible && self.grown > MAX_DECODED_LEN {
             return Err(Stop::TooLarge);

@@ -8,7 +8,12 @@
 //! | enum | `Utf8`: the variant's name |
 //! | struct | `Struct` |
 //! | fixed array | `FixedSizeList` |
-//! | list | `List`; `LargeList` can be written too |
+//! | list | `List`; its large and view forms can be written too |
+//! | a value with a [`type_name`] | a timestamp, date, time, duration, decimal, `Float16`, `FixedSizeBinary` or `Null` |
+//!
+//! Some types are written as others, and read back as those: a dictionary or run-end array as its
+//! values, a map as a list of its entries, an interval as a struct of `months`, `days` and
+//! `nanoseconds`, and a union as a struct of the name of its `variant` and a field for each.
 //!
 //! Attributes are field metadata: [`UNIT`], [`SCALE`], [`TIME_UNIT`], [`TYPE_NAME`], `silt.clock` and
 //! `silt.utc_unit`. The schema's metadata has `silt.stream`, `silt.device`, `silt.generation` and the
@@ -16,6 +21,9 @@
 
 mod adapt;
 mod assemble;
+mod logical;
+mod lower;
+mod raise;
 mod schema;
 mod shred;
 
@@ -23,6 +31,10 @@ pub(crate) use adapt::{Adapter, Stop};
 pub use arrow_array as array;
 pub use arrow_schema as types;
 pub(crate) use assemble::assemble_fields;
+pub(crate) use logical::{decimal_to_bytes, logical_type_of, tick};
+pub use logical::{logical_type, type_name};
+pub use lower::to_stored_batch;
+pub(crate) use raise::plain_field;
 pub use schema::{SCALE, TIME_UNIT, TYPE_NAME, UNIT, from_schema, to_field};
 pub(crate) use schema::{log_metadata, to_stored_field};
 pub use shred::BatchRows;

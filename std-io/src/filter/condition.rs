@@ -5,31 +5,21 @@ use std::ops::{Bound, RangeBounds, RangeInclusive};
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrowPrimitiveType};
-use arrow_buffer::BooleanBuffer;
-use arrow_schema::DataType;
+use arrow_buffer::{BooleanBuffer, i256};
+use arrow_schema::{DataType, TimeUnit};
+use siltlog_core::schema::LeafType;
 
-use super::Comparison;
+use super::{Comparison, literal};
+use crate::arrow::{decimal_to_bytes, tick, type_name};
 
-/// The values for which a comparison holds. For `NotEqual`, those for which it does not.
+const DAY: u64 = 86_400_000_000_000;
+const A_DATE: &str = "a date such as '2026-05-01'";
+
+/// The stored values for which a comparison holds. For `NotEqual`, those for which it does not.
 pub enum Set {
     Integers(RangeInclusive<i128>),
     Floats(RangeInclusive<f64>),
     Bytes(Bound<Vec<u8>>, Bound<Vec<u8>>),
-}
-
-/// The integers next to a number, below and above. They are the same if it is one.
-fn integers(text: &str) -> Option<[i128; 2]> {
-    // Far past any field's range, and far from overflowing.
-    const FAR: f64 = 1e30;
-    let whole =
-        text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| i128::from_str_radix(hex, 16));
-    let near = || {
-        text.parse::<f64>()
-            .ok()
-            .filter(|number| !number.is_nan())
-            .map(|number| [number.floor(), number.ceil()].map(|near| near.clamp(-FAR, FAR) as i128))
-    };
-    whole.ok().map(|whole| [whole.clamp(-FAR as i128, FAR as i128); 2]).or_else(near)
 }
 
 impl Set {
@@ -40,16 +30,38 @@ impl Set {
         text: &str,
         is_quoted: bool,
     ) -> Result<Self, &'static str> {
+        let nanoseconds = |unit: &TimeUnit| tick(*unit).nanoseconds().into();
         let around = match data_type {
             DataType::Boolean => {
                 [text.to_lowercase().parse::<bool>().map_err(|_| "true or false")?.into(); 2]
             }
-            DataType::Timestamp(..) => {
-                [arrow_cast::parse::string_to_timestamp_nanos(text)
-                    .map_err(|_| "a date such as '2026-05-01 12:00:00'")?
-                    .into(); 2]
+            DataType::Timestamp(unit, _) => literal::date(text, nanoseconds(unit))
+                .or_else(|| literal::integer(text).filter(|_| !is_quoted))
+                .ok_or("a date such as '2026-05-01 12:00:00'")?,
+            DataType::Date32 => literal::date(text, DAY).ok_or(A_DATE)?,
+            DataType::Date64 => {
+                literal::date(text, nanoseconds(&TimeUnit::Millisecond)).ok_or(A_DATE)?
+            }
+            DataType::Time32(unit) | DataType::Time64(unit) => {
+                literal::time_of_day(text, nanoseconds(unit)).ok_or("a time such as '12:00:00'")?
+            }
+            DataType::Duration(_) => literal::integer(text).ok_or("a number of its ticks")?,
+            DataType::Decimal32(_, scale)
+            | DataType::Decimal64(_, scale)
+            | DataType::Decimal128(_, scale)
+            | DataType::Decimal256(_, scale) => {
+                let around = literal::decimal(text, *scale).ok_or("a number")?;
+                return Ok(Self::of_decimals(data_type, comparison, around));
             }
             // 3.3 means the nearest value of the field's own type, which is how that is printed.
+            DataType::Float16 => {
+                let nearest = <Float16Type as ArrowPrimitiveType>::Native::from_f64;
+                return text
+                    .parse()
+                    .ok()
+                    .and_then(|value| Self::of_floats(comparison, nearest(value).into()))
+                    .ok_or("a number");
+            }
             DataType::Float32 => {
                 return text
                     .parse::<f32>()
@@ -64,26 +76,53 @@ impl Set {
                     .and_then(|value| Self::of_floats(comparison, value))
                     .ok_or("a number");
             }
-            DataType::Binary if !is_quoted && text.starts_with("0x") => {
+            DataType::Binary | DataType::FixedSizeBinary(_)
+                if !is_quoted && text.starts_with("0x") =>
+            {
                 return Ok(Self::of_bytes(
                     comparison,
                     hex::decode(&text[2..]).map_err(|_| "whole bytes in hex")?,
                 ));
             }
-            DataType::Utf8 | DataType::Binary => {
+            DataType::Utf8 | DataType::Binary | DataType::FixedSizeBinary(_) => {
                 return Ok(Self::of_bytes(comparison, text.into()));
             }
-            _ if data_type.is_integer() => integers(text).ok_or("a number")?,
+            _ if data_type.is_integer() => literal::integer(text).ok_or("a number")?,
             _ => return Err("nothing, as it is no single number, string or bytes"),
         };
-        let [below, above] = around;
-        Ok(Self::Integers(match comparison {
+        Ok(Self::of_integers(comparison, around))
+    }
+
+    fn of_integers(comparison: Comparison, [below, above]: [i128; 2]) -> Self {
+        Self::Integers(match comparison {
             Comparison::Equal | Comparison::NotEqual => above..=below,
             Comparison::Less => i128::MIN..=above - 1,
             Comparison::AtMost => i128::MIN..=below,
             Comparison::Greater => below + 1..=i128::MAX,
             Comparison::AtLeast => above..=i128::MAX,
-        }))
+        })
+    }
+
+    fn of_decimals(data_type: &DataType, comparison: Comparison, around: [i256; 2]) -> Self {
+        // Past 38 digits, with room to step by one.
+        let far = i256::from_i128(i128::MAX - 1);
+        let narrow = around.map(|digits| digits.clamp(-far, far));
+        if type_name(data_type).is_some_and(|(stored, _)| stored != LeafType::Bytes) {
+            return Self::of_integers(comparison, narrow.map(i256::as_i128));
+        }
+        let [below, above] = match data_type {
+            DataType::Decimal128(..) => {
+                narrow.map(|digits| decimal_to_bytes(digits, size_of::<i128>()))
+            }
+            _ => around.map(|digits| decimal_to_bytes(digits, size_of::<i256>())),
+        };
+        match comparison {
+            Comparison::Equal | Comparison::NotEqual => {
+                Self::Bytes(Bound::Included(above), Bound::Included(below))
+            }
+            Comparison::Less | Comparison::AtLeast => Self::of_bytes(comparison, above),
+            Comparison::AtMost | Comparison::Greater => Self::of_bytes(comparison, below),
+        }
     }
 
     fn of_floats(comparison: Comparison, value: f64) -> Option<Self> {
@@ -123,7 +162,7 @@ impl Set {
         matches!(self, Self::Bytes(least, most) if RangeBounds::<[u8]>::contains(&(least.as_ref().map(Vec::as_slice), most.as_ref().map(Vec::as_slice)), bytes))
     }
 
-    /// Which values of an array, of the type that the set was made for, are in it. Nulls give either.
+    /// Which values of an array, of the type that the set was made for as that is stored, are in it. Nulls give either.
     pub fn test(&self, array: &dyn Array) -> BooleanBuffer {
         fn each<T: ArrowPrimitiveType>(
             array: &dyn Array,

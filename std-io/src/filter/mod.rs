@@ -1,6 +1,7 @@
 //! Filters: their text, what they mean for a stream's types, and which blocks they rule out.
 
 mod condition;
+mod literal;
 mod parse;
 mod prune;
 mod sieve;
@@ -15,11 +16,12 @@ pub(crate) use sieve::Sieve;
 /// | --- | --- |
 /// | a field | `t`, `fix.latitude`, `accel[2]`, `_utc`, or any name in backticks |
 /// | a comparison | `==` or `=`, `!=`, `<`, `<=`, `>`, `>=`, `in (1, 2)`, `is null`, `is not null`; a `bool` alone |
-/// | a value | a number, `0x` and hex, `true`, `false`, or text or a date in quotes |
+/// | a value | a number, `0x` and hex, `true`, `false`, or text, a date or a time of day in quotes |
 /// | logic | `not`, `and`, `or`, and brackets |
 ///
 /// A comparison with null is neither true nor false, as in SQL. NaN is only ever unequal, and the two
-/// zeros are equal.
+/// zeros are equal. A date is in UTC unless it has an offset. A timestamp or a duration can be
+/// compared with a number of its ticks.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Filter(Expression);
 

@@ -11,7 +11,7 @@ use siltlog_core::schema::{Column, Shape};
 
 use super::condition::Set;
 use super::{Comparison, Expression, Filter};
-use crate::arrow::{Adapter, Stop};
+use crate::arrow::{Adapter, Stop, plain_field};
 use crate::merge::{Step, merge};
 use crate::read::{Catalog, Decoded, Output, Projection};
 use crate::{Error, METADATA, Result, Scan, Tree};
@@ -94,6 +94,13 @@ impl Sieve {
             seeks_keys: false,
         };
         sieve.condition = sieve.bind(scan, expression)?;
+        // Rows are tried as they are stored, which is what the statistics are of.
+        let Projection { fields, outputs, .. } = &mut sieve.projection;
+        let plain = fields.iter().zip(outputs).map(|(field, output)| match output {
+            Output::Field(_) => plain_field(field).map_or(field.clone(), Arc::new),
+            _ => field.clone(),
+        });
+        *fields = plain.collect();
         Ok(sieve)
     }
 

@@ -1,9 +1,11 @@
 //! Merging the versions of a value: numbers widen, enums gain variants, and meanings must agree.
 
+use arrow_schema::DataType;
 use siltlog_core::coding::numeric::NumberType;
 use siltlog_core::schema::{Attributes, LeafType, Shape};
 
 use super::{Member, Merger, Step};
+use crate::arrow::logical_type_of;
 use crate::{Cure, Result, Tree};
 
 const TEXT: Shape = Shape::Leaf(LeafType::Text);
@@ -40,7 +42,28 @@ fn widen(a: Shape, b: Shape) -> Option<Shape> {
     }
 }
 
+/// The type to take a value as before it is converted, where what is stored would give another result.
+fn interpretation(field: &Tree, to: Shape) -> Option<DataType> {
+    Some(match logical_type_of(field)? {
+        decimal if decimal.is_decimal() && to != BYTES => decimal,
+        // Arrow knows no zones by name.
+        DataType::Timestamp(unit, zone) if to == TEXT => {
+            DataType::Timestamp(unit, zone.map(|_| "+00:00".into()))
+        }
+        temporal if temporal.is_temporal() && to == TEXT => temporal,
+        _ => return None,
+    })
+}
+
 impl Merger<'_> {
+    /// What the reader asks to have a field converted to.
+    pub(super) fn cast(&self, path: &str) -> Option<Shape> {
+        let (cast, used) =
+            self.edits.casts.iter().zip(&self.used).find(|(cast, _)| cast.0 == path)?;
+        used.set(true);
+        Some(Shape::Leaf(cast.1))
+    }
+
     /// The merged shape, an enum's variants, and the step for each member.
     pub(super) fn leaf(
         &self,
@@ -48,12 +71,7 @@ impl Merger<'_> {
         path: &str,
     ) -> Result<(Shape, Vec<Tree>, Vec<Step>)> {
         self.check_meaning(members, path)?;
-        let cast = self.edits.casts.iter().zip(&self.used).find(|(cast, _)| cast.0 == path).map(
-            |(cast, used)| {
-                used.set(true);
-                Shape::Leaf(cast.1)
-            },
-        );
+        let cast = self.cast(path);
         let is_number = |member: &Member| matches!(member.tree.shape, Shape::Leaf(LeafType::Number(ty)) if ty != NumberType::Bool);
         let scale =
             |member: &Member| member.scale.filter(|_| self.edits.scaled && is_number(member));
@@ -108,6 +126,12 @@ impl Merger<'_> {
             Shape::Blob => {
                 self.has_blobs.set(true);
                 if self.is_target(newest) { Step::Keep } else { Step::Blob }
+            }
+            _ if (cast.is_some() || any_scaled)
+                && !self.is_target(member)
+                && let Some(logical) = interpretation(member.tree, edited(member)) =>
+            {
+                Step::Interpret(logical, Step::Convert(scale(member)).into())
             }
             same if (same == shape || same == BYTES && shape == Shape::Blob)
                 && scale(member).is_none() =>
@@ -187,22 +211,34 @@ impl Merger<'_> {
                 &[],
             ));
         }
+        // Plain values beside those of a logical type would be taken for them.
+        let logical = |member: &Member| match logical_type_of(member.tree) {
+            _ if self.is_target(member) || self.cast(path).is_some() => None,
+            Some(_) => member.tree.attributes.type_name.clone(),
+            None => {
+                Some(Tree { optional: false, ..member.tree.clone() }.to_string()).filter(|_| {
+                    members.iter().any(|other| {
+                        !self.is_target(other) && logical_type_of(other.tree).is_some()
+                    })
+                })
+            }
+        };
+        let type_name = |member: &Member| {
+            let name = member.tree.attributes.type_name.as_ref()?;
+            match logical_type_of(member.tree) {
+                // Each is converted by its own scale.
+                Some(logical) if logical.is_decimal() && self.cast(path).is_some() => None,
+                Some(_) => Some(name.clone()),
+                None => Some(format!("a serialised {name}")),
+            }
+        };
         type Aspect<'a> = (&'a dyn Fn(&Member) -> Option<String>, &'a [Cure]);
-        let aspects: [Aspect; 5] = [
+        let aspects: [Aspect; 6] = [
             (&|member| member.unit.map(|unit| format!("in {unit}")), &[]),
             (&tick, &[]),
             (&clock, &[]),
-            (
-                &|member| {
-                    member
-                        .tree
-                        .attributes
-                        .type_name
-                        .as_ref()
-                        .map(|name| format!("a serialised {name}"))
-                },
-                &[],
-            ),
+            (&type_name, &[]),
+            (&logical, &[Cure::Cast]),
             (&scale, &[Cure::Scaled]),
         ];
         for (aspect, cures) in aspects.into_iter().filter(|_| members.len() > 1) {

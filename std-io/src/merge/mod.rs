@@ -7,12 +7,14 @@ mod matching;
 
 use std::cell::Cell;
 
+use arrow_schema::DataType;
 use siltlog_core::schema::{LeafType, Shape};
 
+use crate::arrow::logical_type_of;
 use crate::{Error, Result, Tree};
 
 /// The field of an enum with data that holds the variant's name.
-const TAG: &str = "variant";
+pub const TAG: &str = "variant";
 
 #[derive(Clone, Debug)]
 pub struct Rename {
@@ -38,6 +40,8 @@ pub enum Step {
     Keep,
     /// Multiply a value by the scale, if there is one, and convert it.
     Convert(Option<f64>),
+    /// Take a value as this logical type, and then the step.
+    Interpret(DataType, Box<Step>),
     /// The name for each of an enum's indices.
     Names(Vec<String>),
     /// Each of an enum's names, and its new index if it has one.
@@ -185,8 +189,21 @@ impl<'a> Merger<'a> {
         wanted: &dyn Fn(&str) -> bool,
     ) -> Result<(Vec<Tree>, Vec<Vec<FieldStep>>)> {
         let (mut fields, mut steps) = (Vec::new(), vec![Vec::new(); members.len()]);
-        for group in self.groups(members, path)?.into_iter().filter(|group| wanted(&group.name)) {
+        for mut group in self.groups(members, path)?.into_iter().filter(|group| wanted(&group.name))
+        {
             let path = join(path, &group.name);
+            // Where a field had only nulls, and so no type yet, it counts as missing.
+            let is_typed = |(member, child): (&Member, &Option<usize>)| {
+                child.is_some_and(|child| {
+                    self.is_target(member)
+                        || logical_type_of(&member.tree.children[child]) != Some(DataType::Null)
+                })
+            };
+            if members.iter().zip(&group.children).any(is_typed) {
+                for (member, child) in members.iter().zip(&mut group.children) {
+                    *child = child.filter(|_| is_typed((member, child)));
+                }
+            }
             let present: Vec<_> = members
                 .iter()
                 .zip(&group.children)
@@ -248,6 +265,11 @@ impl<'a> Merger<'a> {
         attributes.unit =
             members.iter().rev().find_map(|member| member.tree.attributes.unit.clone());
         attributes.scale = attributes.scale.filter(|_| !self.edits.scaled);
+        if logical_type_of(newest.tree).is_some()
+            && (shape != newest.tree.shape || self.cast(path).is_some())
+        {
+            attributes.type_name = None;
+        }
         attributes.wraps = attributes.wraps.filter(|_| shape == newest.tree.shape);
         Ok((Tree { name: String::new(), shape, optional, attributes, children }, steps))
     }
