@@ -48,7 +48,7 @@ pub use filter::{Comparison, Filter};
 pub use read::{
     BOOT, Batches, BlobReader, Boot, Clash, DEVICE, Effort, FILE, GENERATION, Health, Incident,
     Intact, LogInfo, METADATA, Moments, OpenOptions, ROW, Reader, RowRange, Rows, Scan, Split,
-    StreamInfo, Traffic, UTC,
+    StreamInfo, Traffic, UTC, Usage,
 };
 pub use recover::{Recovered, Salvage};
 pub use siltlog_core as core;

@@ -10,10 +10,11 @@ use siltlog_core::coding::numeric::Planner;
 use siltlog_core::frame::MARKER;
 use siltlog_core::record::{Blob, Dynamic, Record, Row};
 use siltlog_core::schema::Schema;
+use siltlog_core::writer::table::Column;
 use siltlog_core::writer::{Index, Memory, Owned};
 use siltlog_core::{Config, Identity, Stream, WriteError};
 
-use crate::arrow::{BatchRows, from_schema, to_stored_batch};
+use crate::arrow::{BatchRows, from_schema, to_stored_batch, with_columns};
 use crate::kernels::Host;
 use crate::{Error, Reader, Result, SyncedFile, Tree};
 
@@ -72,6 +73,7 @@ pub struct Writer<W: io::Write = SyncedFile, M: Memory = Owned<Host>> {
     log: siltlog_core::Writer<M>,
     medium: Medium<W>,
     indexed: bool,
+    is_desktop: bool,
     finished: bool,
 }
 
@@ -116,7 +118,7 @@ impl<W: io::Write> Writer<W> {
             siltlog_core::Writer::owned(buffer_len, Host::default(), planner, config)?,
             sink,
         );
-        writer.indexed = indexed;
+        (writer.indexed, writer.is_desktop) = (indexed, planner == Planner::Thorough);
         Ok(writer)
     }
 
@@ -145,7 +147,7 @@ impl<W: io::Write> Writer<W> {
 impl<W: io::Write, M: Memory> Writer<W, M> {
     /// Gives a writer of the core, such as one in a device's worth of RAM, somewhere to write.
     pub fn from_core(log: siltlog_core::Writer<M>, sink: W) -> Self {
-        Self { log, medium: Medium(sink), indexed: false, finished: false }
+        Self { log, medium: Medium(sink), indexed: false, is_desktop: false, finished: false }
     }
 
     fn add<T>(
@@ -188,12 +190,20 @@ impl<W: io::Write, M: Memory> Writer<W, M> {
     }
 
     /// Adds the rows of a batch, whose columns must have the stream's names, in order. An error can
-    /// leave the batch's first rows in the log.
+    /// leave the batch's first rows in the log. Where a clock wraps, the values are its readings.
     pub fn push_batch(&mut self, stream: Stream<Dynamic>, batch: &RecordBatch) -> Result<()> {
         let tree = Tree::of(self.log.split().0.schema(stream)?);
         let batch = to_stored_batch(batch, &tree)?;
         let mut rows = BatchRows::new(&batch)?;
         rows.conform(&tree)?;
+        // A device's writer is to give the very bytes of a device, whose blocks can end at other rows.
+        let write = |columns: &[Column]| {
+            self.log.write_columns(stream, columns, batch.num_rows(), &mut self.medium)
+        };
+        if let Some(written) = self.is_desktop.then(|| with_columns(&batch, &tree, write)).flatten()
+        {
+            return Ok(written?);
+        }
         rows.iter().try_for_each(|row| self.push(stream, &row))
     }
 

@@ -214,6 +214,20 @@ impl<'a> Chunk<'a> {
         if len == self.values_len { Ok(()) } else { Err(Error::Invalid) }
     }
 
+    /// Tells `visit` how the `count` [`numbers`](Self::numbers) are coded, a group at a time.
+    pub fn inspect<T: Number>(
+        &self,
+        kernels: impl GroupKernels,
+        count: usize,
+        mut visit: impl FnMut(numeric::Coding, usize),
+    ) -> Result<(), Error> {
+        if self.plain {
+            (0..count).for_each(|_| visit(numeric::Coding::default(), 1));
+            return Ok(());
+        }
+        numeric::inspect::<T>(kernels, self.values, count, visit)
+    }
+
     /// Starts to decode the values of a column of text or bytes.
     ///
     /// A chunk stores each *new* string once. For each value, this writes to `references` either 0,
@@ -277,6 +291,11 @@ pub struct Strings<'a> {
 }
 
 impl Strings<'_> {
+    /// Whether they are compressed.
+    pub fn is_deflated(&self) -> bool {
+        self.deflated
+    }
+
     /// Writes the strings, back to back, to the first [`len`](Self::len) bytes of `out`.
     pub fn decode(&self, inflater: &mut impl Inflate, out: &mut [u8]) -> Result<(), Error> {
         expand(self.stored, self.deflated, self.len, inflater, out)

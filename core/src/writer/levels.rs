@@ -46,6 +46,29 @@ impl Store<'_> {
         Some(())
     }
 
+    /// Adds a level so many times.
+    #[cfg(feature = "alloc")]
+    #[inline]
+    pub(super) fn repeat_level(
+        &mut self,
+        index: usize,
+        max: u8,
+        level: u8,
+        mut count: usize,
+    ) -> Option<()> {
+        while count > 0 {
+            let lane = self.pool.lanes.get_mut(index)?;
+            if count >= OCTET && lane.hot == 0 && lane.cold & 15 == level.into() {
+                lane.cold += HELD_ONE * (count / OCTET) as u32;
+                count %= OCTET;
+            } else {
+                self.level(index, max, level);
+                count -= 1;
+            }
+        }
+        Some(())
+    }
+
     #[inline(never)]
     fn end_octet(&mut self, index: usize, max: u8, last: u8) -> Option<()> {
         let lane = self.pool.lanes.get_mut(index)?;

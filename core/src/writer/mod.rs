@@ -29,6 +29,8 @@ mod sizes;
 mod store;
 mod streams;
 mod strings;
+#[cfg(feature = "alloc")]
+pub mod table;
 
 pub use access::Access;
 pub use blobs::BlobWriter;

@@ -21,6 +21,12 @@ impl Lane {
         if self.cold & HAS_STATE == 0 { 0 } else { State::LEN }
     }
 
+    /// Where its plain values end once they are a group.
+    #[inline(always)]
+    fn group_end(&self, size: usize) -> usize {
+        self.coded_end() + self.state_len() + GROUP * size
+    }
+
     #[inline(always)]
     fn coded_end(&self) -> usize {
         (self.start + (self.cold & OFFSET_BITS)) as usize
@@ -56,7 +62,7 @@ impl Store<'_> {
     fn stage_slowly(&mut self, index: usize, ty: NumberType, bits: u64) -> Option<()> {
         let size = ty.size();
         self.pool.write(index, size, |sink| sink.little_endian(bits, size))?;
-        let group_end = |lane: &Lane| lane.coded_end() + lane.state_len() + GROUP * size;
+        let group_end = |lane: &Lane| lane.group_end(size);
         let lane = self.pool.lanes.get(index)?;
         if lane.end as usize == group_end(lane) {
             self.code_group(index, ty, true)?;
@@ -64,6 +70,28 @@ impl Store<'_> {
         let [lane, next, ..] = self.pool.lanes.get_mut(index..)? else { return None };
         lane.hot = (group_end(lane) - 1).min(next.start as usize).saturating_sub(size - 1) as u32;
         lane.cold |= Lane::HAS_LIMIT;
+        Some(())
+    }
+
+    /// Adds plain values, and codes each group that they fill.
+    #[cfg(feature = "alloc")]
+    #[inline]
+    pub(super) fn stage_all(
+        &mut self,
+        index: usize,
+        ty: NumberType,
+        mut plain: &[u8],
+    ) -> Option<()> {
+        while !plain.is_empty() {
+            let lane = self.pool.lanes.get_mut(index)?;
+            let room = lane.group_end(ty.size()) - lane.end as usize;
+            lane.hot = 0;
+            let part = plain.split_off(..room.min(plain.len()))?;
+            self.pool.append(index, part)?;
+            if part.len() == room {
+                self.code_group(index, ty, true)?;
+            }
+        }
         Some(())
     }
 

@@ -175,7 +175,7 @@ impl<M: Memory> Recorder<M> {
     }
 
     #[cold]
-    fn heed_alarms(&mut self, number: usize) -> Option<()> {
+    pub(super) fn heed_alarms(&mut self, number: usize) -> Option<()> {
         (core::mem::take(&mut self.ledger.alarms) == CROWDED)
             .then(|| self.seal_stream(number))??;
         self.review(0)

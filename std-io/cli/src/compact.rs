@@ -8,6 +8,7 @@ use siltlog::{Compaction, Edit, Filter, store};
 
 use crate::input::{Logs, note_some, only_stream, outcome};
 use crate::output::Output;
+use crate::progress::Progress;
 use crate::{Outcome, terminal};
 
 /// Make one log with large blocks of many small ones, which are only read
@@ -73,7 +74,11 @@ impl Compact {
         options.skip_damaged = true;
 
         let (done, len) = self.output.write(|file| {
-            Ok((log.compact(&options, BufWriter::new(file))?, file.metadata()?.len()))
+            let progress = Progress::written("compacting");
+            Ok((
+                log.compact(&options, BufWriter::new(progress.wrap_write(file)))?,
+                file.metadata()?.len(),
+            ))
         })?;
         note_some(done.clashes.iter().map(ToString::to_string), "other rows clash too");
         let deleted = if done.deleted > 0 {

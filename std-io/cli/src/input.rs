@@ -9,6 +9,7 @@ use clap::Args;
 use siltlog::{Error, OpenOptions, Reader, RowRange, StreamInfo, store};
 use tempfile::TempDir;
 
+use crate::progress::Progress;
 use crate::{Outcome, Usage, terminal};
 
 const MAX_NOTES: usize = 20;
@@ -66,16 +67,15 @@ pub struct Logs {
 impl Logs {
     /// Opens them, and says what is amiss. Files that a card has not reached yet are passed over.
     pub fn open(&self) -> Result<Reader> {
-        let log = Reader::open_all(
-            &self.paths,
-            OpenOptions { verified: false, skip_bad_files: self.skip_bad },
-        )
-        .map_err(|error| match error {
-            Error::InFile { .. } if self.paths.len() > 1 || !self.paths[0].is_file() => {
-                anyhow::anyhow!("{error}; --skip-bad reads the other files")
-            }
-            other => other.into(),
-        })?;
+        let options = OpenOptions { verified: false, skip_bad_files: self.skip_bad };
+        let log = Progress::during("opening", || Reader::open_all(&self.paths, options)).map_err(
+            |error| match error {
+                Error::InFile { .. } if self.paths.len() > 1 || !self.paths[0].is_file() => {
+                    anyhow::anyhow!("{error}; --skip-bad reads the other files")
+                }
+                other => other.into(),
+            },
+        )?;
         log.bad_files().iter().for_each(|error| terminal::note(format_args!("skipped: {error}")));
         let is_alone = log.files().nth(1).is_none();
         let notes = log.files().flat_map(|(path, health)| {

@@ -22,16 +22,16 @@ mod timeline;
 mod verify;
 
 use std::ffi::OsString;
-use std::io;
+use std::io::{self, Write};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Read, write and convert siltlog files.
 #[derive(Parser)]
 #[command(
     name = "silt",
     version,
-    after_help = "Exit status: 0 all read, 1 failure, 2 usage, 3 finished, but damaged blocks or files were skipped."
+    after_help = "Examples:\n  silt info flight.silt\n  silt cat flight.silt --stream imu\n  silt plot flight.silt -o flight.html\n  silt import station.csv -o station.silt\n\nExit status: 0 all read, 1 failure, 2 usage, 3 finished, but damaged blocks or files were skipped."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -52,6 +52,13 @@ enum Command {
     Compact(compact::Compact),
     Verify(verify::Verify),
     Recover(recover::Recover),
+    /// Print a script that completes silt's commands and options in a shell
+    #[command(
+        after_help = "Examples:\n  source <(silt completions bash)\n  silt completions fish > ~/.config/fish/completions/silt.fish"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 /// How a command that did not fail ended.
@@ -72,6 +79,14 @@ impl std::fmt::Display for Usage {
 }
 
 impl std::error::Error for Usage {}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<Outcome> {
+    // Through memory, as the generator panics on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "silt", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(Outcome::Complete)
+}
 
 /// Runs a command line, the program's name first, and returns the exit status.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
@@ -95,6 +110,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         Command::Extract(extract) => extract.run(),
         Command::Verify(verify) => verify.run(),
         Command::Recover(recover) => recover.run(),
+        Command::Completions { shell } => completions(shell),
     };
     match result {
         Ok(Outcome::Complete) => 0,

@@ -38,9 +38,19 @@ impl Progress {
         Self::start(label, Some(total), "{msg} {wide_bar} {bytes} of {total_bytes}, {eta} left")
     }
 
+    /// For output whose length is not known beforehand.
+    pub fn written(label: &str) -> Self {
+        Self::start(label, None, "{spinner} {msg} {bytes} written, {elapsed}")
+    }
+
     /// For work that does not say how far it has come.
     pub fn busy(label: &str) -> Self {
         Self::start(label, None, "{spinner} {msg} {elapsed}")
+    }
+
+    pub fn during<T>(label: &str, work: impl FnOnce() -> T) -> T {
+        let _shown = Self::busy(label);
+        work()
     }
 
     fn start(label: &str, total: Option<u64>, template: &str) -> Self {

@@ -8,6 +8,7 @@ use clap::Args;
 use siltlog::{LogInfo, Salvage};
 
 use crate::output::Output;
+use crate::progress::Progress;
 use crate::{Outcome, Usage, terminal};
 
 /// Write a clean, finished log of every intact row in a damaged file, a flash dump or a card's image
@@ -29,8 +30,8 @@ pub struct Recover {
 impl Recover {
     pub fn run(self) -> Result<Outcome> {
         self.output.check_not_among([self.input.as_path()].into_iter())?;
-        let salvage =
-            Salvage::open(&self.input).with_context(|| self.input.display().to_string())?;
+        let salvage = Progress::during("searching", || Salvage::open(&self.input))
+            .with_context(|| self.input.display().to_string())?;
         let asked_for = |log: &LogInfo| {
             self.device.as_ref().is_none_or(|device| *device == log.device_name())
                 && self.generation.is_none_or(|generation| generation == log.generation)
@@ -51,7 +52,10 @@ impl Recover {
             .into());
         };
 
-        let recovered = self.output.write(|file| Ok(salvage.write(log, BufWriter::new(file))?))?;
+        let recovered = self.output.write(|file| {
+            Ok(salvage
+                .write(log, BufWriter::new(Progress::written("recovering").wrap_write(file)))?)
+        })?;
         terminal::note(format_args!(
             "wrote {} rows to {}",
             recovered.rows,

@@ -90,6 +90,20 @@ fn time_field(stream: &StreamInfo) -> Option<String> {
         .map(|field| field.name.clone())
 }
 
+/// Puts names back together that were parted at commas of their own.
+fn rejoined(mut parts: &[String], stream: &StreamInfo) -> Vec<String> {
+    let is_field = |name: &String| {
+        stream.versions.iter().flat_map(|schema| &schema.children).any(|field| field.name == *name)
+    };
+    let mut names = Vec::new();
+    while !parts.is_empty() {
+        let len =
+            (1..=parts.len().min(8)).find(|&len| is_field(&parts[..len].join(","))).unwrap_or(1);
+        names.extend(parts.split_off(..len).map(|own| own.join(",")));
+    }
+    names
+}
+
 pub fn typed(text: &str) -> Result<(String, LeafType)> {
     let (field, ty) = text.rsplit_once('=').context("expected FIELD=TYPE")?;
     Ok((
@@ -200,7 +214,8 @@ impl Selection {
             }
             None => {}
         }
-        scan = self.columns.iter().fold(scan, |scan, columns| scan.columns(columns));
+        scan =
+            self.columns.iter().fold(scan, |scan, columns| scan.columns(rejoined(columns, stream)));
         scan = [(self.utc, siltlog::UTC), (self.boot, siltlog::BOOT)]
             .into_iter()
             .filter(|option| option.0)

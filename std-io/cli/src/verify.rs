@@ -8,11 +8,13 @@ use clap::Args;
 use siltlog::core::scanner::Gap;
 use siltlog::{Reader, RowRange};
 
+use crate::progress::Progress;
 use crate::terminal::printable;
 use crate::{Outcome, input};
 
 /// Check every byte and decode every row, and say what is intact, torn, stale or damaged
 #[derive(Args)]
+#[command(after_help = "Example:\n  silt verify flight.silt")]
 pub struct Verify {
     /// The log, or a dump of the flash that holds it
     file: PathBuf,
@@ -20,7 +22,8 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self) -> Result<Outcome> {
-        let log = input::open_with(Reader::open_verified, &self.file)?;
+        let log =
+            Progress::during("verifying", || input::open_with(Reader::open_verified, &self.file))?;
         let (health, mut out) = (log.health(), io::stdout().lock());
         let list =
             |rows: &[RowRange]| rows.iter().map(RowRange::to_string).collect::<Vec<_>>().join(", ");
@@ -54,7 +57,7 @@ impl Verify {
             for version in 0..stream.versions.len() {
                 let mut batches =
                     log.scan(&stream.name)?.version(version).skip_damaged().batches()?;
-                batches.try_for_each(|batch| batch.map(drop))?;
+                Progress::during("decoding", || batches.try_for_each(|batch| batch.map(drop)))?;
                 unreadable.extend_from_slice(batches.skipped());
             }
         }

@@ -21,6 +21,7 @@
 
 mod adapt;
 mod assemble;
+mod flat;
 mod logical;
 mod lower;
 mod raise;
@@ -31,8 +32,9 @@ pub(crate) use adapt::{Adapter, Stop};
 pub use arrow_array as array;
 pub use arrow_schema as types;
 pub(crate) use assemble::assemble_fields;
-pub(crate) use logical::{decimal_to_bytes, logical_type_of, tick};
-pub use logical::{logical_type, type_name};
+pub(crate) use flat::with_columns;
+pub(crate) use logical::{decimal_to_bytes, logical_type_of};
+pub use logical::{logical_type, tick, type_name};
 pub use lower::to_stored_batch;
 pub(crate) use raise::plain_field;
 pub use schema::{SCALE, TIME_UNIT, TYPE_NAME, UNIT, from_schema, to_field};

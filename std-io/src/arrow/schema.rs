@@ -24,7 +24,7 @@ pub const TYPE_NAME: &str = "silt.type_name";
 const CLOCK: &str = "silt.clock";
 const UTC_UNIT: &str = "silt.utc_unit";
 
-fn number_type(ty: NumberType) -> DataType {
+pub(super) fn number_type(ty: NumberType) -> DataType {
     match ty {
         NumberType::Bool => DataType::Boolean,
         NumberType::U8 => DataType::UInt8,

@@ -63,6 +63,9 @@ fn conform(sources: &mut [Source], parent: &Tree) -> Result<()> {
             )));
         }
         source.optional = field.optional;
+        if let (Data::U64(readings), Some(_)) = (&source.data, field.attributes.wraps) {
+            source.data = Data::Ticks(readings);
+        }
         match (&mut source.data, field.shape) {
             (Data::Nested(Nested::Struct(fields)), Shape::Struct(_)) => conform(fields, field)?,
             (Data::Nested(Nested::Array(len, element)), Shape::Array(expected))
@@ -115,6 +118,8 @@ enum Data<'a> {
     U64(&'a [u64]),
     I64(&'a [i64]),
     F64(&'a [f64]),
+    /// The readings of a counter that wraps.
+    Ticks(&'a [u64]),
     Text(&'a StringArray),
     LargeText(&'a LargeStringArray),
     TextView(&'a StringViewArray),
@@ -213,6 +218,7 @@ impl<'a> Source<'a> {
             Data::U64(values) => leaves.number(at, values[row]),
             Data::I64(values) => leaves.number(at, values[row]),
             Data::F64(values) => leaves.number(at, values[row]),
+            Data::Ticks(readings) => leaves.tick(at, readings[row]),
             Data::Text(values) => leaves.text(at, values.value(row)),
             Data::LargeText(values) => leaves.text(at, values.value(row)),
             Data::TextView(values) => leaves.text(at, values.value(row)),

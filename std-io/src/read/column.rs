@@ -9,6 +9,7 @@ use siltlog_core::content::{Chunk, Chunks, ContentError, Levels};
 use siltlog_core::record::{Leaves, Place};
 use siltlog_core::schema::{Column, LeafType};
 
+use super::Usage;
 use super::strings::{Scratch, StringData};
 use crate::kernels::Host;
 
@@ -55,6 +56,8 @@ pub struct ColumnData {
     pub entries: usize,
     pub values: Values,
     levels: LevelData,
+    /// If that is being looked into.
+    pub usage: Option<Box<Usage>>,
 }
 
 impl ColumnData {
@@ -78,7 +81,11 @@ impl ColumnData {
                 definitions: Vec::with_capacity(capacity),
             },
         };
-        Self { column, entries: 0, values, levels }
+        Self { column, entries: 0, values, levels, usage: None }
+    }
+
+    pub(super) fn inspected(self, is_wanted: bool) -> Self {
+        Self { usage: is_wanted.then(Box::default), ..self }
     }
 
     pub(super) fn append(
@@ -94,18 +101,28 @@ impl ColumnData {
             chunk: &Chunk,
             values: &mut Vec<T>,
             count: usize,
+            usage: Option<&mut Usage>,
         ) -> Result<(), Error> {
-            host.numbers(chunk, grow(values, count))
+            host.numbers(chunk, grow(values, count))?;
+            usage.map_or(Ok(()), |usage| usage.add_numbers::<T>(chunk, count))
         }
         let count = self.append_levels(&chunk, rows)?;
+        let usage = self.usage.as_deref_mut().map(|usage| {
+            (usage.bytes, usage.values) =
+                (usage.bytes + chunk.stored_len as u64, usage.values + count as u64);
+            usage
+        });
         match &mut self.values {
-            Values::U8(values) => numbers(host, &chunk, values, count)?,
-            Values::U16(values) => numbers(host, &chunk, values, count)?,
-            Values::U32(values) => numbers(host, &chunk, values, count)?,
-            Values::U64(values) => numbers(host, &chunk, values, count)?,
-            Values::F32(values) => numbers(host, &chunk, values, count)?,
-            Values::F64(values) => numbers(host, &chunk, values, count)?,
-            Values::Strings(strings) => strings.append(host, &chunk, count, chunks, scratch)?,
+            Values::U8(values) => numbers(host, &chunk, values, count, usage)?,
+            Values::U16(values) => numbers(host, &chunk, values, count, usage)?,
+            Values::U32(values) => numbers(host, &chunk, values, count, usage)?,
+            Values::U64(values) => numbers(host, &chunk, values, count, usage)?,
+            Values::F32(values) => numbers(host, &chunk, values, count, usage)?,
+            Values::F64(values) => numbers(host, &chunk, values, count, usage)?,
+            Values::Strings(strings) => {
+                let new = strings.append(host, &chunk, count, chunks, scratch)?;
+                usage.into_iter().for_each(|usage| usage.add_strings(new, count))
+            }
         }
         self.entries += chunk.entries;
         Ok(())

@@ -222,7 +222,9 @@ impl Decoder {
             columns: columns
                 .iter()
                 .zip(wanted)
-                .map(|(&column, wanted)| wanted.then(|| ColumnData::new(column, capacity)))
+                .map(|(&column, wanted)| {
+                    wanted.then(|| ColumnData::new(column, capacity).inspected(scan.inspects))
+                })
                 .collect(),
             numbers: numbers.then(|| ColumnData::new(NUMBERS, capacity)),
             kept: Mask::default(),

@@ -25,6 +25,7 @@ mod source;
 mod split;
 mod strings;
 mod survey;
+mod usage;
 pub(crate) mod walk;
 
 use std::path::Path;
@@ -54,6 +55,7 @@ pub(crate) use source::{Source, Window};
 pub use split::Split;
 pub use survey::LogInfo;
 pub(crate) use survey::{Origin, SchemaId};
+pub use usage::Usage;
 
 use crate::{Error, Result};
 

@@ -24,6 +24,8 @@ pub struct Scan {
     pub(super) batch_rows: usize,
     pub(super) skip_damaged: bool,
     pub(super) timed: bool,
+    /// Decoding also notes what each column takes.
+    pub(super) inspects: bool,
     pub(super) filter: Option<Filter>,
     pub(super) rows: Range<u64>,
     pub(super) bytes: Range<u64>,
@@ -43,6 +45,7 @@ impl Scan {
             batch_rows: 16 << 10,
             skip_damaged: false,
             timed: false,
+            inspects: false,
             filter: None,
             only_rows_of: None,
             rows: 0..u64::MAX,

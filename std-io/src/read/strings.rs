@@ -1,6 +1,6 @@
 //! Columns of text and bytes, decoded to offsets and data as Arrow lays them out.
 
-use siltlog_core::content::{Chunk, Chunks, ContentError};
+use siltlog_core::content::{Chunk, Chunks, ContentError, Strings};
 
 use super::column::grow;
 use crate::kernels::{Host, HostInflater};
@@ -35,14 +35,14 @@ impl StringData {
         self.bytes.get(start as usize..end as usize)
     }
 
-    pub(super) fn append(
+    pub(super) fn append<'a>(
         &mut self,
         host: Host,
-        chunk: &Chunk,
+        chunk: &Chunk<'a>,
         count: usize,
         chunks: &mut Chunks,
         scratch: &mut Scratch,
-    ) -> Result<(), ContentError> {
+    ) -> Result<Strings<'a>, ContentError> {
         let Scratch { references, lengths, starts, new, inflater } = scratch;
         references.resize(count, 0);
         lengths.resize(count, 0);
@@ -57,7 +57,7 @@ impl StringData {
                 end += len as usize;
                 end as i32
             }));
-            return Ok(());
+            return Ok(strings);
         }
 
         let total = strings_of(references)
@@ -82,7 +82,7 @@ impl StringData {
             end as i32
         }));
         self.bytes.truncate(end);
-        Ok(())
+        Ok(strings)
     }
 }
 

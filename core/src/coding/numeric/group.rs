@@ -243,7 +243,7 @@ impl State {
     }
 
     #[inline]
-    fn exponent(&self) -> Option<u32> {
+    pub(super) fn exponent(&self) -> Option<u32> {
         self.restart.checked_sub(RESTART + 1).map(u32::from)
     }
 

@@ -19,6 +19,7 @@
 
 mod decimal;
 mod group;
+mod inspect;
 mod kernels;
 mod number;
 mod planner;
@@ -26,6 +27,7 @@ mod residuals;
 mod series;
 
 pub(crate) use group::{GroupEncoder, State};
+pub use inspect::{Coding, inspect};
 pub use kernels::GroupKernels;
 pub use number::{Number, NumberType};
 pub use residuals::MAX_UNARY_BITS;

@@ -1,6 +1,8 @@
 //! The text of a cell as a value of its column's type. Nothing is rounded into range or guessed.
 
 use anyhow::{Result, anyhow, bail, ensure};
+use arrow_schema::DataType;
+use siltlog::arrow::{logical_type, tick};
 use siltlog::core::coding::numeric::NumberType;
 use siltlog::core::schema::{LeafType, Shape, TimeUnit};
 use siltlog::{Tree, Value};
@@ -28,12 +30,15 @@ pub enum Temporal {
 
 impl Temporal {
     pub fn of(field: &Tree) -> Option<Self> {
-        let name = field.attributes.type_name.as_deref()?;
-        let unit = |kind| TimeUnit::from_name(name.strip_prefix(kind)?.split([',', ']']).next()?);
-        (name == "date")
-            .then_some(Self::Date)
-            .or_else(|| unit("timestamp[").map(Self::Timestamp))
-            .or_else(|| unit("time[").map(Self::TimeOfDay))
+        Some(
+            match logical_type(field.shape.stored_as()?, field.attributes.type_name.as_deref()?)? {
+                DataType::Timestamp(unit, _) => Self::Timestamp(tick(unit)),
+                DataType::Date32 => Self::Date,
+                DataType::Date64 => Self::Timestamp(TimeUnit::Milliseconds),
+                DataType::Time32(unit) | DataType::Time64(unit) => Self::TimeOfDay(tick(unit)),
+                _ => return None,
+            },
+        )
     }
 }
 

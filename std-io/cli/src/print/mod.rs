@@ -2,7 +2,7 @@
 
 pub mod cells;
 mod csv;
-mod dates;
+pub mod dates;
 mod interleave;
 mod record;
 mod table;
@@ -19,6 +19,7 @@ use crate::binary::Binary;
 use cells::Cells;
 pub use csv::is_formula;
 pub use interleave::interleave;
+pub use table::pad;
 
 /// Rows become text in slices of about this size in memory, which keeps the text in the cache.
 const SLICE_LEN: usize = 256 << 10;

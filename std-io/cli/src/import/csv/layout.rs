@@ -32,6 +32,8 @@ pub struct Layout {
     pub first_line: u64,
     /// The lines before that which are neither names nor units.
     pub title: Vec<(u64, String)>,
+    /// The first column has numbers, dates or the like.
+    pub starts_with_values: bool,
     /// The cells of each line up to the rows.
     pub head: Vec<Vec<String>>,
     /// Some cells have no quotes, so `""` is not a null. And some numbers, so `"007"` is not one.
@@ -166,8 +168,12 @@ impl Head {
         let records = self.sheet.records.iter().skip(header + 1).take(MAX_SUBHEADERS).enumerate();
         let is_subheader = |&(index, record): &(usize, &Record)| {
             let (values, words) = self.in_valued(record, valued);
+            let is_rule =
+                self.sheet.words(record).all(|cell| cell.bytes().all(|byte| b"-=".contains(&byte)));
             values == 0
-                && (words.len() > usize::from(index == 0) || words.iter().any(|word| is_unit(word)))
+                && (is_rule
+                    || words.len() > usize::from(index == 0)
+                    || words.iter().any(|word| is_unit(word)))
         };
         records.take_while(is_subheader).count()
     }
@@ -181,8 +187,21 @@ fn guess_separator(text: &str) -> u8 {
         .take(SNIFFED.0)
         .scan(0, |len, line| Some(std::mem::replace(len, *len + line.len())));
     let count = lengths.take_while(|&before| before < SNIFFED.1).count();
-    let sniffed =
-        csv_nose::Sniffer::new().sniff_bytes(lines[lines.len() - count..].join("\n").as_bytes());
+    let sample = &lines[lines.len() - count..];
+    // The library takes decimal commas for separators, so they are hidden where another is in most lines.
+    let rules = |other: char| {
+        let having = |least| {
+            2 * sample.iter().filter(|line| line.matches(other).count() >= least).count()
+                > sample.len()
+        };
+        having(1) && lines.iter().any(|line| line.contains(other) && !line.contains(','))
+            || having(2)
+                && lines.iter().filter(|line| line.contains(',')).all(|line| line.contains(other))
+    };
+    let sample = sample
+        .join("\n")
+        .replace(',', if [';', '\t', '|'].into_iter().any(rules) { "." } else { "," });
+    let sniffed = csv_nose::Sniffer::new().sniff_bytes(sample.as_bytes());
     sniffed
         .ok()
         .map(|found| found.dialect.delimiter)
@@ -309,6 +328,7 @@ impl Layout {
             units_line: line(units),
             first_line,
             title: above.chain(below).filter(|(_, text)| !text.is_empty()).collect(),
+            starts_with_values: valued.first() == Some(&true),
             head: sheet.records[..first]
                 .iter()
                 .filter(|_| valued.contains(&true))

@@ -324,7 +324,7 @@ impl<'a> Table<'a> {
         };
         let odd = [
             (headers, "the header comes again, and is left out"),
-            (comments, "comments are left out"),
+            (comments, "remarks and totals are left out"),
             (short, "rows end early, and their other cells are null"),
         ]
         .map(|(count, what)| counted(count, what.into()));

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 
+use super::facts::is_value;
 use super::layout::Layout;
 use super::sheet::{Record, Sheet, trimmed};
 
@@ -67,7 +68,7 @@ impl Layout {
             } else if self.repeats_head(sheet, record) {
                 oddities.headers.at(line);
                 continue;
-            } else if cells < named && trimmed(first).starts_with('#') {
+            } else if self.is_remark(trimmed(first), cells, named) {
                 oddities.comments.at(line);
                 continue;
             } else if cells < named {
@@ -84,6 +85,17 @@ impl Layout {
         }
         sheet.records = rows;
         Ok(oddities)
+    }
+
+    /// A comment, a line such as `End of data`, or a spreadsheet's sum.
+    fn is_remark(&self, first: &str, cells: usize, named: usize) -> bool {
+        let is_sum = || {
+            ["total", "sum", "average", "mean"]
+                .iter()
+                .any(|word| first.trim_end_matches([':', 's']).eq_ignore_ascii_case(word))
+        };
+        cells < named && first.starts_with('#')
+            || self.starts_with_values && (cells == 1 && named > 1 && !is_value(first) || is_sum())
     }
 
     /// A logger that restarts writes its header again.
