@@ -87,13 +87,17 @@ pub fn note_some(mut notes: impl Iterator<Item = String>, rest: &str) {
     }
 }
 
-/// How a read ended, given the rows that it found it had to skip.
-pub fn outcome(log: &Reader, skipped: &[RowRange]) -> Outcome {
+pub fn note_skipped(skipped: &[RowRange]) {
     skipped.iter().for_each(|rows| {
         terminal::note(format_args!(
             "{rows} were skipped, as their block, a page or a piece of a blob is lost"
         ))
     });
+}
+
+/// How a read ended, given the rows that it found it had to skip.
+pub fn outcome(log: &Reader, skipped: &[RowRange]) -> Outcome {
+    note_skipped(skipped);
     if log.health().is_damaged() || !skipped.is_empty() || !log.bad_files().is_empty() {
         Outcome::SkippedDamage
     } else {

@@ -1,6 +1,6 @@
 //! `silt cat`.
 
-mod messages;
+pub mod messages;
 
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;

@@ -6,7 +6,7 @@ mod folder;
 mod infer;
 mod json;
 mod records;
-mod schema_file;
+pub mod schema_file;
 
 use std::fs::File;
 use std::io::{BufWriter, Read, Write};
