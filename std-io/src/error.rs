@@ -32,6 +32,8 @@ pub enum Error {
     Locked(PathBuf),
     #[error("only a plain log with an intact header can be appended to; `silt recover` makes one")]
     NotAppendable,
+    #[error("a compacted log cannot be followed, only read as a whole")]
+    Compacted,
     #[error("{} is not the upload of this log that its .upload file describes; a new generation needs a new file", .0.display())]
     NotThisUpload(PathBuf),
     #[error("the packet is damaged, or is of another log")]
