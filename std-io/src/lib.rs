@@ -32,6 +32,7 @@ mod compact;
 mod error;
 mod file;
 mod filter;
+mod follow;
 pub mod kernels;
 mod merge;
 mod read;
@@ -45,6 +46,7 @@ pub use compact::{Compacted, Compaction, Edit};
 pub use error::{Conflict, Cure, Error, Result};
 pub use file::SyncedFile;
 pub use filter::{Comparison, Filter};
+pub use follow::{Arrival, Awaited, Excerpt, Follower, GrowingFile, Growth};
 pub use read::{
     BOOT, Batches, BlobReader, Boot, Clash, DEVICE, Effort, FILE, GENERATION, Health, Incident,
     Intact, LogInfo, METADATA, Moments, OpenOptions, ROW, Reader, RowRange, Rows, Scan, Split,
