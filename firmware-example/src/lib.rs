@@ -9,6 +9,8 @@ pub mod buoy;
 pub mod camera;
 pub mod sensors;
 pub mod station;
+#[cfg(target_os = "none")]
+pub mod uart;
 
 /// Has `defmt` and panics speak on the console of the computer that runs QEMU.
 #[macro_export]

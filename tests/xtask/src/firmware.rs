@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -81,21 +81,7 @@ impl Firmware {
     /// Like [`run`](Self::run), but kills QEMU after `limit`, and says whether the program ended first.
     pub fn run_for(&self, folder: &Path, limit: Duration) -> Result<(bool, Vec<String>)> {
         let console = folder.join("console.defmt");
-        let mut qemu = Command::new(QEMU)
-            .args(["-machine", self.board.machine, "-icount", "shift=0"])
-            .args(["-display", "none", "-monitor", "none", "-serial", "none"])
-            .args(["-semihosting-config", "enable=on,target=native", "-kernel"])
-            .arg(&self.path)
-            .current_dir(folder)
-            .stdin(Stdio::null())
-            .stdout(File::create(&console)?)
-            .spawn()
-            .with_context(|| format!("cannot run {QEMU}; `cargo xtask test` installs it"))?;
-        let status = qemu.wait_timeout(limit)?;
-        if status.is_none() {
-            qemu.kill()?;
-            qemu.wait()?;
-        }
+        let status = self.emulate(folder, "none", File::create(&console)?.into(), limit)?;
         let messages = self.decode(&fs::read(console)?)?;
         ensure!(
             status.is_none_or(|status| status.success()),
@@ -103,6 +89,44 @@ impl Firmware {
             self.board.name
         );
         Ok((status.is_some(), messages))
+    }
+
+    /// Runs the program to its end, with the board's UART wired to `line`. What it says by defmt
+    /// goes there too.
+    pub fn run_with_uart(&self, folder: &Path, line: impl Into<Stdio>) -> Result<()> {
+        let status = self.emulate(folder, "stdio", line.into(), TIME_LIMIT)?;
+        ensure!(
+            status.is_some_and(|status| status.success()),
+            "the firmware hung or failed on {}",
+            self.board.name
+        );
+        Ok(())
+    }
+
+    /// QEMU's status, unless it had to be killed after `limit`.
+    fn emulate(
+        &self,
+        folder: &Path,
+        serial: &str,
+        out: Stdio,
+        limit: Duration,
+    ) -> Result<Option<ExitStatus>> {
+        let mut qemu = Command::new(QEMU)
+            .args(["-machine", self.board.machine, "-icount", "shift=0"])
+            .args(["-display", "none", "-monitor", "none", "-serial", serial])
+            .args(["-semihosting-config", "enable=on,target=native", "-kernel"])
+            .arg(&self.path)
+            .current_dir(folder)
+            .stdin(Stdio::null())
+            .stdout(out)
+            .spawn()
+            .with_context(|| format!("cannot run {QEMU}; `cargo xtask test` installs it"))?;
+        let status = qemu.wait_timeout(limit)?;
+        if status.is_none() {
+            qemu.kill()?;
+            qemu.wait()?;
+        }
+        Ok(status)
     }
 
     fn decode(&self, console: &[u8]) -> Result<Vec<String>> {
