@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use siltlog::Tree;
 use siltlog::core::schema::{Attributes, LeafType, Shape, TimeUnit};
 
@@ -29,6 +30,9 @@ pub struct ColumnSpec {
     unit: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     scale: Option<f64>,
+    /// Of a time field other than the file's `time_column`, such as one within a struct.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     clock: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -60,22 +64,23 @@ impl ColumnSpec {
         let Attributes {
             unit,
             scale,
+            time,
             clock,
             wraps,
             utc,
             former_name: was,
             type_name,
             compress,
-            ..
         } = tree.attributes.clone();
-        let (name, nullable, utc) =
-            (tree.name.clone(), tree.optional, utc.map(|unit| unit.name().into()));
+        let (name, nullable) = (tree.name.clone(), tree.optional);
+        let [time, utc] = [time, utc].map(|unit| unit.map(|unit| unit.name().into()));
         let spec = |ty: &str| Self {
             name,
             ty: ty.into(),
             nullable,
             unit,
             scale,
+            time,
             clock,
             wraps,
             utc,
@@ -108,6 +113,7 @@ impl ColumnSpec {
             nullable,
             unit,
             scale,
+            time,
             clock,
             wraps,
             utc,
@@ -141,11 +147,12 @@ impl ColumnSpec {
                  \"variants\", struct with \"fields\", list with \"element\", or array with \"element\" and \"len\""
             ),
         };
-        let utc = utc.as_deref().map(time_unit).transpose()?;
+        let unit_of = |name: Option<String>| name.as_deref().map(time_unit).transpose();
+        let (time, utc) = (unit_of(time)?, unit_of(utc)?);
         let attributes = Attributes {
             unit,
             scale,
-            time: None,
+            time,
             clock,
             wraps,
             utc,
@@ -183,4 +190,14 @@ pub fn read(path: &Path) -> Result<Tree> {
     }
     tree.encode()?;
     Ok(tree)
+}
+
+/// A schema, as a schema file spells it.
+pub fn to_json(schema: &Tree) -> Value {
+    let mut columns: Vec<_> = schema.children.iter().map(ColumnSpec::of).collect();
+    let (time_column, time_unit) = columns
+        .iter_mut()
+        .find_map(|column| Some((column.name.clone(), column.time.take()?)))
+        .unzip();
+    json!({ "columns": columns, "time_column": time_column, "time_unit": time_unit })
 }
