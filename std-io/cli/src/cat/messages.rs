@@ -1,10 +1,10 @@
 //! The messages of `defmt`, spelled out with the ELF of the firmware that logged them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use arrow_array::cast::AsArray;
 use arrow_array::types::{UInt16Type, UInt64Type};
 use arrow_array::{ArrayRef, RecordBatch, StringArray};
@@ -23,8 +23,31 @@ const SPELLED: [&str; 3] = ["level", "message", "location"];
 /// The firmware that was given, by build.
 pub struct Firmware(BTreeMap<u64, (Table, Locations)>);
 
+pub fn is_of_messages(schema: &Tree) -> bool {
+    *schema == Tree::of(Message::SCHEMA)
+}
+
 pub fn has_messages(stream: &StreamInfo) -> bool {
-    stream.versions == [Tree::of(Message::SCHEMA)]
+    matches!(&stream.versions[..], [schema] if is_of_messages(schema))
+}
+
+/// Reads an ELF, if `check` takes its build.
+fn read_elf(path: &Path, check: impl Fn(u64) -> Result<()>) -> Result<(u64, (Table, Locations))> {
+    let name = path.display();
+    let elf = std::fs::read(&crate::input::Local::of(path)?.path)
+        .with_context(|| format!("cannot open {name}"))?;
+    let id = object::File::parse(&*elf)
+        .and_then(|file| file.build_id())
+        .with_context(|| format!("{name} is not an ELF file"))?;
+    let build = Message::build_of(id.with_context(|| {
+        format!("{name} has no build ID, so it is not the firmware that wrote the log")
+    })?);
+    check(build)?;
+    let table = Table::parse(&elf)?
+        .with_context(|| format!("{name} has no defmt table: it may have been stripped"))?;
+    // Locations come from debug information, which an ELF need not have.
+    let locations = table.get_locations(&elf).unwrap_or_default();
+    Ok((build, (table, locations)))
 }
 
 impl Firmware {
@@ -43,31 +66,18 @@ impl Firmware {
             builds.map(|build| format!("{build:016x}")).collect::<Vec<_>>().join(", ")
         };
 
-        let mut builds = BTreeMap::new();
-        for path in paths {
-            let (name, elf) = (
-                path.display(),
-                std::fs::read(&crate::input::Local::of(path)?.path)
-                    .with_context(|| format!("cannot open {}", path.display()))?,
-            );
-            let id = object::File::parse(&*elf)
-                .and_then(|file| file.build_id())
-                .with_context(|| format!("{name} is not an ELF file"))?;
-            let build = Message::build_of(id.with_context(|| {
-                format!("{name} has no build ID, so it is not the firmware that wrote the log")
-            })?);
-            if !logged.is_empty() && !logged.contains(&build) {
-                bail!(
-                    "{name} is of another build: its ID starts with {build:016x}, and the log's messages are of {}",
+        let read = |path: &PathBuf| {
+            read_elf(path, |build| {
+                ensure!(
+                    logged.is_empty() || logged.contains(&build),
+                    "{} is of another build: its ID starts with {build:016x}, and the log's messages are of {}",
+                    path.display(),
                     list(&mut logged.iter())
                 );
-            }
-            let table = Table::parse(&elf)?
-                .with_context(|| format!("{name} has no defmt table: it may have been stripped"))?;
-            // Locations come from debug information, which an ELF need not have.
-            let locations = table.get_locations(&elf).unwrap_or_default();
-            builds.insert(build, (table, locations));
-        }
+                Ok(())
+            })
+        };
+        let builds = paths.iter().map(read).collect::<Result<BTreeMap<_, _>>>()?;
         let unknown = list(&mut logged.iter().filter(|build| !builds.contains_key(build)));
         if !unknown.is_empty() {
             terminal::note(format_args!(
@@ -75,6 +85,17 @@ impl Firmware {
             ));
         }
         Ok(Self(builds))
+    }
+
+    /// Reads the ELFs, for messages that have yet to come.
+    pub fn load_unchecked(paths: &[PathBuf]) -> Result<Self> {
+        paths.iter().map(|path| read_elf(path, |_| Ok(()))).collect::<Result<_>>().map(Self)
+    }
+
+    /// A build that logged some of these messages, and whose ELF was not given.
+    pub fn missing_build(&self, batch: &RecordBatch) -> Option<u64> {
+        let builds = batch.column_by_name("build")?.as_primitive_opt::<UInt64Type>()?;
+        builds.values().iter().copied().find(|build| !self.0.contains_key(build))
     }
 
     /// The columns of the messages once they are spelled out.
