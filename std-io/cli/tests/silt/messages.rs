@@ -29,6 +29,10 @@ fn messages_are_spelled_out_only_by_their_own_build() {
         run.out
     );
 
+    let followed = folder.silt("follow own.silt --elf own.elf");
+    assert!(followed.out == run.out && followed.err.contains("lost on the device"));
+    assert!(folder.silt("follow own.silt --elf other.elf").err.contains("add --elf for the build"));
+
     fails(folder.silt("cat own.silt --elf other.elf"), 1, "other.elf is of another build");
     fails(folder.silt("cat own.silt --elf data.csv"), 1, "data.csv is not an ELF file");
     fails(folder.silt("cat data.silt --elf own.elf"), 1, "no stream of defmt messages");

@@ -224,17 +224,3 @@ fn ctrl_c_leaves_every_byte_saved() {
     succeeds(following.ends(), "");
     assert_eq!(fs::read(folder.path("copy.silt")).unwrap(), log[..at[7] + 4]);
 }
-
-#[test]
-fn messages_are_spelled_out_as_cat_does() {
-    let (folder, firmware) = (Folder::new(), xtask::firmware::M0.build_example("flight").unwrap());
-    firmware.run(folder.0.path()).unwrap();
-    fs::copy(firmware.path, folder.path("own.elf")).unwrap();
-    let run = piped(&folder, "- --elf own.elf", &fs::read(folder.path("flight.silt")).unwrap());
-    assert!(
-        run.out.contains("fault 4 of motor 3") && run.err.contains("lost on the device"),
-        "{}",
-        run.err
-    );
-    succeeds(run, &folder.silt("cat flight.silt --elf own.elf").out);
-}
