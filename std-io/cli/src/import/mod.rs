@@ -7,7 +7,7 @@ mod folder;
 mod infer;
 mod json;
 mod numbers;
-mod schema_file;
+pub mod schema_file;
 mod target;
 
 use std::fs::File;
@@ -18,7 +18,6 @@ use anyhow::{Context, Result, ensure};
 use cell::CellParser;
 use clap::Args;
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
-pub use schema_file::ColumnSpec;
 use siltlog::Tree;
 use target::{Content, Target, Written};
 
