@@ -63,7 +63,7 @@ pub fn type_name(data_type: &DataType) -> Option<(LeafType, String)> {
             (LeafType::Bytes, decimal("decimal256", 76, precision, scale)?)
         }
         Float16 => (LeafType::Number(NumberType::F32), "float16".into()),
-        FixedSizeBinary(len @ 0..) => (LeafType::Bytes, format!("bytes[{len}]")),
+        FixedSizeBinary(len @ 1..) => (LeafType::Bytes, format!("bytes[{len}]")),
         Null => (LeafType::Number(NumberType::Bool), "null".into()),
         _ => return None,
     })

@@ -17,13 +17,15 @@ use siltlog_core::schema::Shape;
 
 use super::logical::{decimal_to_bytes, type_name};
 use super::schema::{interval_fields, leaf_type, union_fields};
+use super::with_inherited_nulls;
 use crate::{Error, Result, Tree};
 
 /// A batch with only the types that [`BatchRows`](super::BatchRows) takes, for a stream of this schema.
 /// Columns that have those already are not copied.
 pub fn to_stored_batch(batch: &RecordBatch, stream: &Tree) -> Result<RecordBatch> {
-    let Some((fields, columns)) = lower_all(batch.schema_ref().fields(), batch.columns(), stream)?
-    else {
+    let columns =
+        batch.columns().iter().map(with_inherited_nulls).collect::<Result<Vec<_>, _>>()?;
+    let Some((fields, columns)) = lower_all(batch.schema_ref().fields(), &columns, stream)? else {
         return Ok(batch.clone());
     };
     let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
