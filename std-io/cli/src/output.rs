@@ -1,6 +1,6 @@
-//! Output files, which appear whole or not at all.
+//! Output files and folders, which appear whole or not at all.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Seek;
 use std::path::{Path, PathBuf};
 
@@ -31,22 +31,91 @@ impl Output {
         Ok(())
     }
 
-    /// Lets `write` fill a temporary file, which then takes the output's name.
-    pub fn write<T>(&self, write: impl FnOnce(&File) -> Result<T>) -> Result<T> {
+    /// Whether the path is that of a folder: one exists there, or it ends in a slash.
+    pub fn is_folder(&self) -> bool {
+        self.path.is_dir() || self.path.to_string_lossy().ends_with(std::path::is_separator)
+    }
+
+    fn check_replaceable(&self) -> Result<()> {
         let (path, is_remote) = (&self.path, store::is_remote(&self.path));
         ensure!(
-            self.force || !(if is_remote { store::Entry::at(path).is_ok() } else { path.exists() }),
+            is_remote || !path.exists() || path.is_file(),
+            "{} is not a regular file",
+            path.display()
+        );
+        ensure!(
+            self.force
+                || !(if is_remote {
+                    store::Entry::at(path).is_ok()
+                } else {
+                    path.symlink_metadata().is_ok()
+                }),
             "{} exists; add --force to replace it",
             path.display()
         );
-        if is_remote {
+        Ok(())
+    }
+
+    /// Lets `write` fill a file for each name, given its index, and only then puts them in the output
+    /// folder. A new folder appears at once. Of one that exists, only files of these names are touched.
+    pub fn write_folder<T>(
+        &self,
+        names: &[String],
+        inputs: &[&Path],
+        mut write: impl FnMut(usize, &File) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let (path, is_remote) = (&self.path, store::is_remote(&self.path));
+        let exists = !is_remote && path.components().as_path().symlink_metadata().is_ok();
+        ensure!(!exists || path.is_dir(), "{} is not a folder", path.display());
+        for name in names {
+            let file = Self { path: path.join(name), force: self.force };
+            file.check_not_among(inputs.iter().copied())?;
+            file.check_replaceable()?;
+        }
+
+        let failed = || format!("cannot write {}", path.display());
+        let place = match (is_remote, exists) {
+            (true, _) => std::env::temp_dir(),
+            (_, true) => path.clone(),
+            _ => path.parent().unwrap_or(Path::new("")).into(),
+        };
+        let temporary =
+            tempfile::Builder::new().prefix(".silt-").tempdir_in(place).with_context(failed)?;
+        // Unlike the temporary folder, this one has the usual permissions.
+        let staged = temporary.path().join("staged");
+        fs::create_dir(&staged).with_context(failed)?;
+        let fill = |(index, name): (usize, &String)| {
+            let file = File::create_new(staged.join(name)).with_context(failed)?;
+            let result = write(index, &file)?;
+            file.sync_all().with_context(failed).map(|()| result)
+        };
+        let results = names.iter().enumerate().map(fill).collect::<Result<_>>()?;
+
+        if !is_remote && !exists {
+            return fs::rename(staged, path).with_context(failed).map(|()| results);
+        }
+        for name in names {
+            let (from, to) = (staged.join(name), path.join(name));
+            if is_remote {
+                store::upload(&to, File::open(from)?, self.force)?;
+            } else {
+                fs::rename(from, to).with_context(failed)?;
+            }
+        }
+        Ok(results)
+    }
+
+    /// Lets `write` fill a temporary file, which then takes the output's name.
+    pub fn write<T>(&self, write: impl FnOnce(&File) -> Result<T>) -> Result<T> {
+        let path = &self.path;
+        self.check_replaceable()?;
+        if store::is_remote(path) {
             let mut file = tempfile::tempfile()?;
             let result = write(&file)?;
             file.rewind()?;
             store::upload(path, file, self.force)?;
             return Ok(result);
         }
-        ensure!(!path.exists() || path.is_file(), "{} is not a regular file", path.display());
         let failed = || format!("cannot write {}", path.display());
         let folder = path.parent().unwrap_or(Path::new(""));
         let file = tempfile::Builder::new()
