@@ -1,6 +1,7 @@
 //! `silt import`.
 
 mod cell;
+mod columnar;
 mod csv;
 mod folder;
 mod infer;
@@ -28,18 +29,19 @@ use crate::input::Local;
 use crate::output::Output;
 use crate::{Outcome, Usage, terminal};
 
-/// Make a log of a CSV file, a JSON Lines file, or the files in a folder
+/// Make a log of a CSV, JSON Lines, Parquet, Arrow or Avro file, or the files in a folder
 #[derive(Args)]
 #[command(after_help = r#"Examples:
   silt import imu.csv --schema schema.json --ram 8192 -o imu.silt
   silt import events.jsonl -o events.silt
+  silt import trips.parquet --key id -o trips.silt
   silt import photos -o photos.silt
 
 A schema file:
   {"columns": [{"name": "t", "type": "u64"}, {"name": "volts", "type": "f32", "nullable": true, "unit": "V"}],
    "time_column": "t", "time_unit": "us"}"#)]
 pub struct Import {
-    /// A folder, a .jsonl file, or CSV with a header row
+    /// A folder, a Parquet, Arrow, Avro or .jsonl file, or CSV with a header row
     input: PathBuf,
     /// A JSON file that gives each column's type; CSV needs one
     #[arg(long, value_name = "FILE")]
@@ -77,6 +79,7 @@ enum Input {
     /// With the number of objects, if they have been read once already.
     Json(Option<u64>),
     Folder(folder::Folder),
+    Columnar(columnar::Columnar),
 }
 
 /// A file's text as UTF-8, whatever its byte-order mark says it is.
@@ -90,11 +93,17 @@ impl Import {
             (Local::of(&self.input)?, self.schema.as_deref().map(Local::of).transpose()?);
         (self.input, self.schema) =
             (source.path.clone(), schema.as_ref().map(|schema| schema.path.clone()));
-        let (input, tree) = self.examine()?;
+        self.output.check_not_among([self.input.as_path()].into_iter())?;
+        let (mut input, tree) = self.examine()?;
+        let (exported, metadata) = match &input {
+            Input::Columnar(file) => (file.stream.clone(), file.metadata.clone()),
+            _ => Default::default(),
+        };
+        let metadata: Vec<_> = metadata.iter().map(|(key, value)| (&**key, &**value)).collect();
         let stem = std::path::absolute(&self.input)?
             .file_stem()
             .map_or("data".into(), |stem| stem.to_string_lossy().into_owned());
-        let name = self.stream.clone().unwrap_or(stem);
+        let name = self.stream.clone().or(exported).unwrap_or(stem);
         let device =
             self.device.as_deref().unwrap_or(&name[..name.floor_char_boundary(MAX_DEVICE_LEN)]);
         let generation = self.generation.unwrap_or_else(siltlog::unique_generation);
@@ -105,9 +114,10 @@ impl Import {
             let Some(ram) = self.ram else {
                 let mut options = WriteOptions::default();
                 options.config = config;
+                options.config.metadata = &metadata;
                 let mut log = Writer::new(sink, options)?;
                 let stream = log.dynamic_stream(&name, &tree)?;
-                return Ok((self.copy(&input, &tree, log, stream)?, file.metadata()?.len()));
+                return Ok((self.copy(&mut input, &tree, log, stream)?, file.metadata()?.len()));
             };
             let bytes = tree.encode()?;
             let schema = Schema::parse(&bytes)?;
@@ -122,7 +132,7 @@ impl Import {
             let mut log = core::Writer::with_streams::<1>(&mut buffer, config).map_err(explain)?;
             let stream = log.dynamic_stream(&name, schema).map_err(explain)?;
             Ok((
-                self.copy(&input, &tree, Writer::from_core(log, sink), stream)?,
+                self.copy(&mut input, &tree, Writer::from_core(log, sink), stream)?,
                 file.metadata()?.len(),
             ))
         })?;
@@ -142,6 +152,13 @@ impl Import {
         let extension = self.input.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let is_json = matches!(&*extension, "jsonl" | "ndjson" | "json");
         let usage = |message: &str| Err(Usage(message.into()).into());
+        if let Some(file) = columnar::open(&self.input)? {
+            if self.schema.is_some() || self.compress {
+                return usage("Parquet, Arrow and Avro files take no --schema or --compress");
+            }
+            let tree = siltlog::arrow::from_schema(&file.schema)?;
+            return Ok((Input::Columnar(file), tree));
+        }
         match (&self.schema, self.input.is_dir()) {
             (None, true) => Ok((
                 Input::Folder(folder::Folder::list(&self.input, &self.output.path)?),
@@ -168,7 +185,7 @@ impl Import {
 
     fn copy(
         &self,
-        input: &Input,
+        input: &mut Input,
         tree: &Tree,
         mut log: Writer<impl Write, impl Memory>,
         stream: Stream<Dynamic>,
@@ -180,6 +197,7 @@ impl Import {
         }
         let rows = match input {
             Input::Folder(folder) => folder.copy(&mut log, stream),
+            Input::Columnar(file) => file.copy(&mut log, stream),
             Input::Csv => csv::Table::open(self.open()?, tree, self.decimal, self.binary)
                 .and_then(|mut table| table.for_each_row(|row| Ok(log.push(stream, row)?))),
             Input::Json(_) => {
