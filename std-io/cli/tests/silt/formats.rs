@@ -1,5 +1,7 @@
 //! Logical types, exports, and imports of Parquet, Arrow and Avro.
 
+use std::fs;
+use std::process::Command;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int32Array, Int64Array, RecordBatch, StringArray};
@@ -211,4 +213,109 @@ fn batches_that_a_stream_cannot_hold_are_refused_by_name() {
     let stream = log.arrow_stream("b", &seconds.schema()).unwrap();
     let error = log.push_batch(stream, &millis).unwrap_err().to_string();
     assert!(error.contains("\"t\" is timestamp[ms], not timestamp[s]"), "{error}");
+}
+
+/// Runs a class of the checks against other implementations.
+fn check_in_python(class: &str) {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/python/formats.py");
+    let mut python = Command::new(xtask::setup::python().unwrap());
+    xtask::run(python.args([script, env!("CARGO_BIN_EXE_silt"), class])).unwrap();
+}
+
+#[test]
+fn pyarrow_agrees_on_tables() {
+    check_in_python("Tables");
+}
+
+#[test]
+fn files_of_fastavro_are_imported() {
+    check_in_python("Avro");
+}
+
+#[test]
+fn damaged_files_are_refused_without_a_panic() {
+    check_in_python("Damage");
+}
+
+#[test]
+fn python_decodes_the_mcap() {
+    check_in_python("Mcap");
+}
+
+/// Writes `all.silt`, in which each stream has one row: its place among the names.
+fn with_streams(names: &[&str]) -> Folder {
+    let folder = Folder::new();
+    let mut log = Writer::create(folder.path("all.silt")).unwrap();
+    for (place, name) in (0..).zip(names) {
+        let batch = table([("x", Arc::new(Int32Array::from(vec![place])))]);
+        let stream = log.arrow_stream(name, &batch.schema()).unwrap();
+        log.push_batch(stream, &batch).unwrap();
+    }
+    log.finish().unwrap();
+    folder
+}
+
+fn listing(folder: &Folder, name: &str) -> Vec<String> {
+    let entries = fs::read_dir(folder.path(name)).unwrap();
+    let mut names: Vec<_> =
+        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn stream_names_stay_in_the_folder_and_apart() {
+    let (long, cut) = ("é".repeat(100), "é".repeat(60));
+    let names = [
+        ("../up", "_._up"),
+        ("/root", "_root"),
+        ("a/b", "a_b_3"),
+        ("a_b", "a_b"),
+        ("a_b_2", "a_b_2"),
+        ("c:\\x", "c__x"),
+        ("imu", "imu"),
+        ("IMU", "IMU_2"),
+        ("nul.x", "_nul.x"),
+        ("COM¹", "_COM¹"),
+        ("-rf\n", "_rf_"),
+        ("\u{d55c}", "\u{d55c}"),
+        ("\u{1112}\u{1161}\u{11ab}", "\u{1112}\u{1161}\u{11ab}_2"),
+        (&long, &cut),
+    ];
+    let folder = with_streams(&names.map(|name| name.0));
+    assert_eq!(folder.silt("export all.silt --format csv -o out").status, 0);
+    assert_eq!(listing(&folder, "."), ["all.silt", "out", "schema.json"]);
+    assert_eq!(listing(&folder, "out").len(), names.len());
+    for (place, (_, stem)) in names.iter().enumerate() {
+        let text = fs::read_to_string(folder.path(&format!("out/{stem}.csv")));
+        assert_eq!(text.ok(), Some(format!("x\n{place}\n")), "{stem}");
+    }
+}
+
+#[test]
+fn an_export_replaces_only_its_own_files_and_never_an_input() {
+    let folder = with_streams(&["a", "b"]);
+    fails(folder.silt("export all.silt -o all.csv"), 2, "--format csv -o FOLDER");
+    fails(folder.silt("export all.silt -o out/"), 2, "add --format");
+    fails(folder.silt("export all.silt -f mcap -o out/"), 2, "one file");
+    fails(folder.silt("export all.silt -f mcap -o ./all.silt --force"), 1, "must not be the input");
+    fails(folder.silt("export all.silt -f csv -o all.silt --force"), 1, "is not a folder");
+
+    assert_eq!(folder.silt("export all.silt -s b -f jsonl -o out/").status, 0);
+    folder.write("out/notes.txt", "mine");
+    fails(folder.silt("export all.silt -f jsonl -o out"), 1, "add --force");
+    assert_eq!(listing(&folder, "out"), ["b.jsonl", "notes.txt"]);
+    assert_eq!(folder.silt("export all.silt -f jsonl -o out --force").status, 0);
+    assert_eq!(listing(&folder, "out"), ["a.jsonl", "b.jsonl", "notes.txt"]);
+
+    fs::copy(folder.path("all.silt"), folder.path("out/b.csv")).unwrap();
+    fails(folder.silt("export out/b.csv -f csv -o out --force"), 1, "must not be the input");
+}
+
+#[test]
+fn a_folder_whose_last_stream_fails_does_not_appear() {
+    let folder = with_streams(&["a", "s"]);
+    write_log(&folder, "text.silt", &[table([("x", parsed(&["one"], &DataType::Utf8))])]);
+    fails(folder.silt("export all.silt text.silt -f parquet -o out"), 1, "--cast");
+    assert_eq!(listing(&folder, "."), ["all.silt", "schema.json", "text.silt"]);
 }
