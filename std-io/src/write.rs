@@ -119,6 +119,9 @@ impl<W: io::Write> Writer<W> {
             sink,
         );
         (writer.indexed, writer.is_desktop) = (indexed, planner == Planner::Thorough);
+        if writer.is_desktop {
+            writer.log.deflate_with::<Host>();
+        }
         Ok(writer)
     }
 

@@ -37,8 +37,11 @@ impl Codecs {
     /// What a writer with a heap starts with.
     #[cfg(feature = "alloc")]
     pub(super) const fn on_heap(planner: Planner) -> Self {
-        let compressor =
-            if matches!(planner, Planner::Quick) { compress_in_place } else { compress_on_heap };
+        let compressor = if matches!(planner, Planner::Quick) {
+            compress_in_place
+        } else {
+            compress_on_heap::<Miniz>
+        };
         Self { pager: Some(super::pages::seal), ..Self::all(planner, compressor) }
     }
 
@@ -103,10 +106,30 @@ fn compress_in_place(buffer: &mut [u8], start: usize) -> Option<(usize, usize)> 
     Some((table_len, deflate::compress_in_place(buffer, start - table_len, table)?))
 }
 
+/// A DEFLATE encoder for writers with a heap.
 #[cfg(feature = "alloc")]
-fn compress_on_heap(buffer: &mut [u8], start: usize) -> Option<(usize, usize)> {
+pub trait Deflate {
+    /// The input as raw DEFLATE.
+    fn deflate(input: &[u8]) -> alloc::vec::Vec<u8>;
+}
+
+#[cfg(feature = "alloc")]
+struct Miniz;
+
+#[cfg(feature = "alloc")]
+impl Deflate for Miniz {
+    fn deflate(input: &[u8]) -> alloc::vec::Vec<u8> {
+        miniz_oxide::deflate::compress_to_vec(input, 6)
+    }
+}
+
+#[cfg(feature = "alloc")]
+pub(super) fn compress_on_heap<D: Deflate>(
+    buffer: &mut [u8],
+    start: usize,
+) -> Option<(usize, usize)> {
     let input = buffer.get(start..)?;
-    let output = miniz_oxide::deflate::compress_to_vec(input, 6);
+    let output = D::deflate(input);
     // Inflating is the slowest part of reading, so it has to earn its keep.
     (output.len() < input.len() - input.len() / 16)
         .then(|| (0, crate::coding::cursor::copy(&output, buffer)))

@@ -34,6 +34,8 @@ pub mod table;
 
 pub use access::Access;
 pub use blobs::BlobWriter;
+#[cfg(feature = "alloc")]
+pub use codecs::Deflate;
 pub use deadline::Deadline;
 pub use error::{IoError, WriteError};
 pub use index::Index;
@@ -177,6 +179,11 @@ impl<K: crate::frame::FrameKernels> Writer<Owned<K>> {
         config: impl Into<Config<'c>>,
     ) -> Result<Self, WriteError> {
         Self::with_memory(Owned::new(len, kernels, planner), &config.into())
+    }
+
+    /// Compresses with another encoder from now on, such as a faster one.
+    pub fn deflate_with<D: Deflate>(&mut self) {
+        self.recorder.ledger.codecs.compressor = Some(codecs::compress_on_heap::<D>);
     }
 }
 

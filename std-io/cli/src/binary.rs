@@ -21,7 +21,7 @@ impl Binary {
             0,
         );
         let fits = match self {
-            Self::Hex => hex::encode_to_slice(bytes, &mut out[start..]).is_ok(),
+            Self::Hex => const_hex::encode_to_slice(bytes, &mut out[start..]).is_ok(),
             Self::Base64 => STANDARD.encode_slice(bytes, &mut out[start..]).is_ok(),
         };
         assert!(fits, "the text was measured");
@@ -35,6 +35,6 @@ impl Binary {
             return STANDARD_PAD_INDIFFERENT.decode_vec(text, out).is_ok();
         }
         out.resize(text.len() / 2, 0);
-        hex::decode_to_slice(text, out).is_ok()
+        const_hex::decode_to_slice(text, out).is_ok()
     }
 }

@@ -1,5 +1,6 @@
 //! Vector twins of the core's kernels, for the CPU that is found at run time.
 
+mod deflate;
 mod frames;
 mod groups;
 mod inflate;

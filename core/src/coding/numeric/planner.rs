@@ -112,6 +112,9 @@ pub fn smallest(series: &Series, next: &mut Series, terms: &[u32]) -> Predictor 
         for (series, extra) in
             [(*series, 0)].into_iter().chain(change_bits.map(|bits| (*next, bits)))
         {
+            if extra >= best.2 || predictor == Predictor::Step && series.step == 0 {
+                continue;
+            }
             let mut scratch = [0; GROUP];
             let residuals = &mut scratch[..terms.len()];
             residuals.copy_from_slice(terms);

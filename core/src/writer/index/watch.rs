@@ -5,7 +5,7 @@ use core::ops::Range;
 use bytemuck::{Pod, Zeroable, bytes_of, pod_read_unaligned};
 
 use super::{NOTE, Progress, SUMMARY_OVERHEAD, insert, state};
-use crate::coding::cursor::{Sink, Source};
+use crate::coding::cursor::{Sink, copy};
 use crate::coding::numeric::{GROUP, NumberType};
 use crate::content::{Bloom, ColumnStatistics, Ranks};
 use crate::frame::Kind;
@@ -168,14 +168,17 @@ pub fn see_numbers(store: &mut Store, lane: usize, ty: NumberType, is_pushing: b
         watch: &mut Watch,
         blooms: &mut [u8],
     ) {
-        for value in values.as_chunks::<SIZE>().0 {
-            watch.values += 1;
-            if let Some(rank) =
-                Source(value).little_endian(SIZE).ok().and_then(|bits| Ranks::of_number(ty, bits))
-            {
-                watch.add(rank, || Bloom::hash_rank(rank), blooms);
+        // On a copy, which can stay in registers.
+        let (mut own, values) = (*watch, values.as_chunks::<SIZE>().0);
+        own.values += values.len() as u32;
+        for value in values {
+            let mut bytes = [0; 8];
+            copy(value, &mut bytes);
+            if let Some(rank) = Ranks::of_number(ty, u64::from_le_bytes(bytes)) {
+                own.add(rank, || Bloom::hash_rank(rank), blooms);
             }
         }
+        *watch = own;
     }
     let (plain, skipped) =
         (store.pool.lanes.get(lane)?.plain(), store.pool.lanes.first()?.end as usize);

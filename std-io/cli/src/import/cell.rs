@@ -42,6 +42,30 @@ impl Temporal {
     }
 }
 
+/// Of a field whose integers are the digits of a decimal.
+pub fn decimal_places(field: &Tree) -> Option<i8> {
+    match logical_type(field.shape.stored_as()?, field.attributes.type_name.as_deref()?)? {
+        DataType::Decimal32(_, places)
+        | DataType::Decimal64(_, places)
+        | DataType::Decimal128(_, places)
+        | DataType::Decimal256(_, places) => Some(places),
+        _ => None,
+    }
+}
+
+/// Fails if text cannot be read as some field of a schema.
+pub fn check_readable(field: &Tree) -> Result<()> {
+    let is_unreadable = decimal_places(field)
+        .is_some_and(|places| places < 0 || field.shape == Shape::Leaf(LeafType::Bytes));
+    ensure!(
+        !is_unreadable,
+        "text cannot be read as the {} of {:?}; make it a string, or import Parquet or Arrow",
+        field.attributes.type_name.as_deref().unwrap_or_default(),
+        field.name
+    );
+    field.children.iter().try_for_each(check_readable)
+}
+
 impl CellParser {
     pub fn new(binary: Binary) -> Self {
         Self { binary, mark: DecimalMark::Point, order: DateOrder::Ymd, offset: 0 }
@@ -70,6 +94,19 @@ impl CellParser {
                 .and_then(|reading| u64::try_from(reading).ok())
                 .filter(|reading| reading >> bits == 0)
                 .map(Value::Tick),
+            (Shape::Leaf(LeafType::Number(ty)), _) if let Some(places) = decimal_places(field) => {
+                let digits = |plain: &str| {
+                    format!(
+                        "{plain}{}{}e{places}",
+                        if plain.contains('.') { "" } else { "." },
+                        "0".repeat(places as usize)
+                    )
+                };
+                self.mark
+                    .plain(text)
+                    .filter(|plain| plain.contains(|c: char| c.is_ascii_digit()))
+                    .and_then(|plain| of_integer(integer(&digits(&plain), DecimalMark::Point)?, ty))
+            }
             (Shape::Leaf(LeafType::Number(ty)), _) => {
                 match Temporal::of(field).and_then(|temporal| self.ticks(text, temporal)) {
                     Some(ticks) => of_integer(ticks, ty),

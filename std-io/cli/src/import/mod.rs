@@ -1,6 +1,7 @@
 //! `silt import`.
 
 mod cell;
+mod columnar;
 mod csv;
 mod dates;
 mod folder;
@@ -68,6 +69,7 @@ impl Import {
         };
         let (source, schema) =
             (Local::of(&self.input)?, self.schema.as_ref().map(read_schema).transpose()?);
+        schema.iter().try_for_each(cell::check_readable)?;
         let stem = std::path::absolute(&self.input)?
             .file_stem()
             .filter(|&stem| stem != "-")
@@ -100,6 +102,26 @@ impl Import {
     }
 
     fn file(&self, path: &Path, schema: Option<Tree>, stem: &str) -> Result<Written> {
+        if let Some(mut file) = columnar::open(path)? {
+            ensure!(
+                schema.is_none(),
+                Usage("Parquet, Arrow and Avro files take no --schema".into())
+            );
+            let (tree, progress) = (
+                siltlog::arrow::from_schema(&file.schema)?,
+                Progress::rows("importing", file.rows),
+            );
+            let (name, metadata) = (file.stream.take(), std::mem::take(&mut file.metadata));
+            let mut batches = file.inspect(|batch| {
+                progress.inc(batch.as_ref().map_or(0, |batch| batch.num_rows() as u64))
+            });
+            return self.target.write(
+                name.as_deref().unwrap_or(stem),
+                &tree,
+                &metadata,
+                Content::Batches(&mut batches),
+            );
+        }
         let extension = self.input.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let starts_an_object = || {
             anyhow::Ok(

@@ -63,6 +63,26 @@ pub fn short_integer(text: &str) -> Option<i64> {
     Some(if is_negative { -value } else { value })
 }
 
+/// Likewise, given also the eight bytes that the text starts. One that ends within those takes no
+/// branch on its sign or its length, which are hard to foresee.
+#[inline(always)]
+pub fn short_integer_in(text: &str, word: u64) -> Option<i64> {
+    const EACH: u64 = u64::from_le_bytes([1; 8]);
+    let is_negative = word as u8 == b'-';
+    let len = text.len().wrapping_sub(is_negative.into());
+    if text.len() > 8 || !(1..=8).contains(&len) {
+        return short_integer(text);
+    }
+    let digits =
+        ((word >> (8 * u8::from(is_negative))) ^ (EACH * u64::from(b'0'))) << (64 - 8 * len);
+    let pairs = (digits.wrapping_mul(10).wrapping_add(digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let quads = (pairs.wrapping_mul(100).wrapping_add(pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    let value = i64::from((quads.wrapping_mul(10_000).wrapping_add(quads >> 32)) as u32);
+    let sign = -i64::from(is_negative);
+    ((digits.wrapping_add(EACH * 0x76) | digits) & (EACH * 0x80) == 0)
+        .then_some((value ^ sign) - sign)
+}
+
 /// An integer that is spelled as one: in decimal, or in hex after `0x`.
 pub fn whole(text: &str, mark: DecimalMark) -> Option<i128> {
     match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
@@ -102,4 +122,20 @@ pub fn boolean(text: &str) -> Option<bool> {
     [("false", false), ("true", true)]
         .into_iter()
         .find_map(|(word, value)| text.eq_ignore_ascii_case(word).then_some(value))
+}
+
+#[test]
+fn short_integers_are_those_of_the_standard_library() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..100_000 {
+        let bytes: [u8; 12] = std::array::from_fn(|_| {
+            b"-0123456789012345678901234567890123456789/:,."[rng.usize(..45)]
+        });
+        let text = str::from_utf8(&bytes[..rng.usize(..=12)]).unwrap();
+        assert_eq!(
+            short_integer_in(text, u64::from_le_bytes(*bytes.first_chunk().unwrap())),
+            text.parse().ok(),
+            "{text}"
+        );
+    }
 }

@@ -16,9 +16,6 @@ use super::json;
 use crate::Usage;
 use crate::output::Output;
 
-/// The header is repeated, so a value in it is cut to this length.
-const MAX_METADATA_LEN: usize = 1024;
-
 #[derive(Args)]
 pub struct Target {
     #[command(flatten)]
@@ -76,12 +73,8 @@ impl Target {
             self.device.as_deref().unwrap_or(&name[..name.floor_char_boundary(MAX_DEVICE_LEN)]);
         let generation = self.generation.unwrap_or_else(siltlog::unique_generation);
         let config = Config::new(Identity { device: device.as_bytes(), generation });
-        let metadata: Vec<_> = metadata
-            .iter()
-            .map(|(key, value)| {
-                (key.as_str(), &value[..value.floor_char_boundary(MAX_METADATA_LEN)])
-            })
-            .collect();
+        let metadata: Vec<_> =
+            metadata.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
 
         self.output.write(|file| {
             let sink = BufWriter::new(file);

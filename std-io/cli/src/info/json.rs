@@ -2,22 +2,11 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
+use siltlog::Reader;
 use siltlog::core::scanner::Gap;
-use siltlog::{Reader, Tree};
 
 use super::figures::{Figures, Span, coding};
-use crate::import::ColumnSpec;
-
-/// A schema, as a schema file spells it.
-fn schema_to_json(schema: &Tree) -> Value {
-    let time =
-        schema.children.iter().find_map(|field| Some((&field.name, field.attributes.time?.name())));
-    json!({
-        "columns": schema.children.iter().map(ColumnSpec::of).collect::<Vec<_>>(),
-        "time_column": time.map(|time| time.0),
-        "time_unit": time.map(|time| time.1),
-    })
-}
+use crate::import::schema_file;
 
 pub fn to_json(log: &Reader, figures: &[Figures]) -> Result<Value> {
     let health = log.health();
@@ -44,7 +33,7 @@ pub fn to_json(log: &Reader, figures: &[Figures]) -> Result<Value> {
             "clock_ns": span(figures.readings()),
             "utc_ns": span(figures.dates),
             "seconds": figures.seconds(),
-            "schemas": stream.versions.iter().map(schema_to_json).collect::<Vec<_>>(),
+            "schemas": stream.versions.iter().map(schema_file::to_json).collect::<Vec<_>>(),
             "columns": columns.collect::<Vec<_>>(),
         }))
     });

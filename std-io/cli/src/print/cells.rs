@@ -1,29 +1,30 @@
 //! Values as text: alone for a cell, or as JSON.
 
-use std::io::Write;
-
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, RecordBatch, StringArray};
+use arrow_buffer::NullBuffer;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType, Field, Fields};
 
+use super::digits::{write_signed, write_unsigned};
 use crate::binary::Binary;
 
 type WriteNumber<'a> = Box<dyn Fn(usize, &mut Vec<u8>) + 'a>;
 
 /// An array with its type looked up once.
 pub struct Cells<'a> {
-    array: Option<&'a dyn Array>,
+    nulls: Option<NullBuffer>,
     data: Data<'a>,
 }
 
 enum Data<'a> {
     Bool(&'a BooleanArray),
-    Integer(WriteNumber<'a>),
+    /// Integers and decimals.
+    Exact(WriteNumber<'a>),
     Float(WriteNumber<'a>),
     Text(&'a StringArray),
-    Bytes(&'a BinaryArray, Binary),
+    Bytes(BinaryArray, Binary),
     /// Dates, times and the like, which JSON has as strings.
     Spelled(WriteNumber<'a>),
     /// Each field after its name, as JSON spells that.
@@ -59,7 +60,7 @@ pub enum Kind {
 impl<'a> Cells<'a> {
     pub fn of_batch(batch: &'a RecordBatch, binary: Binary) -> Self {
         Self {
-            array: None,
+            nulls: None,
             data: Self::fields(batch.schema_ref().fields(), batch.columns(), binary),
         }
     }
@@ -76,38 +77,39 @@ impl<'a> Cells<'a> {
     }
 
     fn new(array: &'a ArrayRef, binary: Binary) -> Self {
+        let cast = |to: DataType| arrow_cast::cast(array, &to).expect("the type holds every value");
         macro_rules! number {
-            ($kind:ident, $formatter:ty, $type:ty) => {{
-                let values = array.as_primitive::<$type>().values();
-                Data::$kind(Box::new(move |row, out| {
-                    out.extend_from_slice(<$formatter>::new().format(values[row]).as_bytes())
-                }))
+            ($kind:ident, $array:expr, $type:ty, $write:expr) => {{
+                let values = $array.as_primitive::<$type>().values().clone();
+                Data::$kind(Box::new(move |row, out| $write(values[row].into(), out)))
             }};
         }
         let data = match array.data_type() {
             DataType::Boolean => Data::Bool(array.as_boolean()),
-            DataType::UInt8 => number!(Integer, itoa::Buffer, UInt8Type),
-            DataType::Int8 => number!(Integer, itoa::Buffer, Int8Type),
-            DataType::UInt16 => number!(Integer, itoa::Buffer, UInt16Type),
-            DataType::Int16 => number!(Integer, itoa::Buffer, Int16Type),
-            DataType::UInt32 => number!(Integer, itoa::Buffer, UInt32Type),
-            DataType::Int32 => number!(Integer, itoa::Buffer, Int32Type),
-            DataType::UInt64 => number!(Integer, itoa::Buffer, UInt64Type),
-            DataType::Int64 => number!(Integer, itoa::Buffer, Int64Type),
-            DataType::Float32 => number!(Float, zmij::Buffer, Float32Type),
-            DataType::Float64 => number!(Float, zmij::Buffer, Float64Type),
-            DataType::Utf8 => Data::Text(array.as_string()),
-            DataType::Binary => Data::Bytes(array.as_binary(), binary),
-            DataType::Timestamp(unit, zone) => {
-                let ticks = arrow_cast::cast(array, &DataType::Int64)
-                    .expect("a timestamp is an i64")
-                    .as_primitive::<Int64Type>()
-                    .values()
-                    .clone();
-                Data::Spelled(Box::new(move |row, out| {
-                    super::dates::write(ticks[row], *unit, zone.is_some(), out)
-                }))
+            DataType::UInt8 => number!(Exact, array, UInt8Type, write_unsigned),
+            DataType::Int8 => number!(Exact, array, Int8Type, write_signed),
+            DataType::UInt16 => number!(Exact, array, UInt16Type, write_unsigned),
+            DataType::Int16 => number!(Exact, array, Int16Type, write_signed),
+            DataType::UInt32 => number!(Exact, array, UInt32Type, write_unsigned),
+            DataType::Int32 => number!(Exact, array, Int32Type, write_signed),
+            DataType::UInt64 => number!(Exact, array, UInt64Type, write_unsigned),
+            DataType::Int64 | DataType::Duration(_) => {
+                number!(Exact, cast(DataType::Int64), Int64Type, write_signed)
             }
+            DataType::Float16 | DataType::Float32 => {
+                number!(Float, cast(DataType::Float32), Float32Type, write_float::<f32>)
+            }
+            DataType::Float64 => number!(Float, array, Float64Type, write_float::<f64>),
+            DataType::Utf8 => Data::Text(array.as_string()),
+            DataType::Binary | DataType::FixedSizeBinary(_) => {
+                Data::Bytes(cast(DataType::Binary).as_binary().clone(), binary)
+            }
+            DataType::Timestamp(unit, zone) => number!(
+                Spelled,
+                cast(DataType::Int64),
+                Int64Type,
+                |ticks, out| super::dates::write(ticks, *unit, zone.is_some(), out)
+            ),
             DataType::Struct(fields) => Self::fields(fields, array.as_struct().columns(), binary),
             DataType::FixedSizeList(_, len) => Data::Array(
                 *len as usize,
@@ -117,29 +119,47 @@ impl<'a> Cells<'a> {
                 array.as_list::<i32>().offsets(),
                 Box::new(Self::new(array.as_list::<i32>().values(), binary)),
             ),
-            _ => {
+            other => {
                 let formatter = ArrayFormatter::try_new(array, &FormatOptions::new())
                     .expect("Arrow shows all types but zoned timestamps");
-                Data::Spelled(Box::new(move |row, out| _ = write!(out, "{}", formatter.value(row))))
+                // A date or time that no calendar or clock has stays a number.
+                let stored = other.is_temporal().then(|| {
+                    cast(if other.primitive_width() == Some(4) {
+                        DataType::Int32
+                    } else {
+                        DataType::Int64
+                    })
+                });
+                let stored =
+                    stored.and_then(|stored| arrow_cast::cast(&stored, &DataType::Int64).ok());
+                let write = Box::new(move |row, out: &mut Vec<u8>| {
+                    match (formatter.value(row).try_to_string(), &stored) {
+                        (Err(_), Some(stored)) => {
+                            write_signed(stored.as_primitive::<Int64Type>().value(row), out)
+                        }
+                        (text, _) => out.extend_from_slice(text.unwrap_or_default().as_bytes()),
+                    }
+                });
+                if other.is_numeric() { Data::Exact(write) } else { Data::Spelled(write) }
             }
         };
-        Self { array: (array.null_count() > 0).then_some(array.as_ref()), data }
+        Self { nulls: array.logical_nulls().filter(|nulls| nulls.null_count() > 0), data }
     }
 
     #[inline]
     fn is_null(&self, row: usize) -> bool {
-        self.array.is_some_and(|array| array.is_null(row))
+        self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
     }
 
     /// Appends a value as it stands alone in a cell. Lists are JSON.
-    #[inline]
+    #[inline(always)]
     fn cell(&self, row: usize, out: &mut Vec<u8>) -> Kind {
         match &self.data {
             _ if self.is_null(row) => return Kind::Null,
             Data::Bool(values) => {
                 out.extend_from_slice(if values.value(row) { b"true" } else { b"false" })
             }
-            Data::Integer(write) => write(row, out),
+            Data::Exact(write) => write(row, out),
             Data::Float(write) => {
                 write(row, out);
                 out.truncate(out.strip_suffix(b".0").unwrap_or(out).len());
@@ -171,7 +191,7 @@ impl<'a> Cells<'a> {
         let start = out.len();
         let (elements, element) = match &self.data {
             _ if self.is_null(row) => return out.extend_from_slice(b"null"),
-            Data::Bool(_) | Data::Integer(_) => {
+            Data::Bool(_) | Data::Exact(_) => {
                 self.cell(row, out);
                 return;
             }
@@ -226,7 +246,7 @@ impl<'a> Cells<'a> {
         let mut all = Vec::new();
         for (child, stride, offset) in children {
             for mut flat in child.flatten() {
-                if self.array.is_some() || stride > 1 {
+                if self.nulls.is_some() || stride > 1 {
                     flat.around.insert(0, (self, stride, offset));
                 }
                 all.push(flat);
@@ -236,6 +256,11 @@ impl<'a> Cells<'a> {
     }
 }
 
+#[inline]
+fn write_float<T: zmij::Float>(value: T, out: &mut Vec<u8>) {
+    out.extend_from_slice(zmij::Buffer::new().format(value).as_bytes())
+}
+
 fn quote_from(start: usize, out: &mut Vec<u8>) {
     out.insert(start, b'"');
     out.push(b'"');
@@ -243,7 +268,7 @@ fn quote_from(start: usize, out: &mut Vec<u8>) {
 
 impl Flat<'_> {
     /// Appends the text of a row's cell.
-    #[inline]
+    #[inline(always)]
     pub fn cell(&self, mut row: usize, out: &mut Vec<u8>) -> Kind {
         for (parent, stride, offset) in &self.around {
             if parent.is_null(row) {
@@ -256,19 +281,23 @@ impl Flat<'_> {
 }
 
 /// The unit of the values as they are shown. That of a field with a scale is the scaled value's.
-pub fn unit(field: &Field) -> Option<&String> {
+pub fn unit(field: &Field) -> Option<&str> {
     let metadata = field.metadata();
+    if let DataType::Duration(unit) = field.data_type() {
+        return Some(siltlog::arrow::tick(*unit).name());
+    }
     let is_plain =
         !metadata.contains_key(siltlog::arrow::SCALE) && !field.data_type().is_temporal();
     metadata
         .get(siltlog::arrow::UNIT)
         .or(metadata.get(siltlog::arrow::TIME_UNIT))
         .filter(|_| is_plain)
+        .map(String::as_str)
 }
 
 /// The headings of the flat columns, such as `accel[2]` or `fix.latitude`.
 pub fn headings(fields: &Fields) -> Vec<Heading> {
-    fn add(name: String, field: &Field, outer: Option<&String>, all: &mut Vec<Heading>) {
+    fn add(name: String, field: &Field, outer: Option<&str>, all: &mut Vec<Heading>) {
         let unit = unit(field).or(outer);
         match field.data_type() {
             DataType::Struct(fields) => fields
@@ -277,7 +306,9 @@ pub fn headings(fields: &Fields) -> Vec<Heading> {
             DataType::FixedSizeList(field, len) => {
                 (0..*len).for_each(|index| add(format!("{name}[{index}]"), field, unit, all))
             }
-            other => all.push(Heading { name, unit: unit.cloned(), numeric: other.is_numeric() }),
+            other => {
+                all.push(Heading { name, unit: unit.map(Into::into), numeric: other.is_numeric() })
+            }
         }
     }
     let mut all = Vec::new();

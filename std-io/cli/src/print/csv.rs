@@ -7,6 +7,28 @@ use super::Style;
 use super::cells::{Cells, Kind, headings};
 use crate::terminal::printable;
 
+const QUOTE: u8 = 1;
+/// Of cells or of lines, in any dialect that a spreadsheet may take the file for.
+const SEPARATOR: u8 = 2;
+const DIGIT: u8 = 4;
+const NOT_PRINTABLE: u8 = 8;
+
+const CLASSES: [u8; 256] = {
+    let (mut classes, mut byte) = ([0; 256], 0);
+    while byte < 256 {
+        classes[byte] = match byte as u8 {
+            b'"' => QUOTE,
+            b',' | b';' => SEPARATOR,
+            b'\t' | b'\n' | b'\r' => SEPARATOR | NOT_PRINTABLE,
+            b'0'..=b'9' | b'.' | b'-' | b'+' => DIGIT,
+            b' '..=b'~' => 0,
+            _ => NOT_PRINTABLE,
+        };
+        byte += 1;
+    }
+    classes
+};
+
 pub fn header(schema: &Schema, style: Style) -> Vec<u8> {
     let mut line = Vec::new();
     for heading in headings(schema.fields()) {
@@ -39,27 +61,30 @@ pub fn print(batch: &RecordBatch, style: Style, out: &mut Vec<u8>) {
 /// Guards and quotes the text that `out` has from `start` on, if it needs that.
 fn finish_text(style: Style, start: usize, out: &mut Vec<u8>) {
     let cell = &out[start..];
-    let is_special = |byte: u8| {
-        matches!(byte, b',' | b';' | b'\t' | b'"' | b'\n' | b'\r')
-            | (style.terminal & !(b' '..=b'~').contains(&byte))
-    };
+    let (any, all) = cell.iter().fold((0, u8::MAX), |(any, all), &byte| {
+        (any | CLASSES[usize::from(byte)], all & CLASSES[usize::from(byte)])
+    });
     let is_guarded = !style.spelling.verbatim && is_formula(cell);
+    let is_escaped = style.terminal && any & NOT_PRINTABLE != 0;
     // Quotes tell an empty value from a null and digits from a number, and keep spaces at the edges.
-    let is_plain = !is_guarded
-        && !cell.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'-' | b'+'))
+    if any & (QUOTE | SEPARATOR) == 0
+        && all & DIGIT == 0
+        && !is_guarded
+        && !is_escaped
         && cell.trim_ascii().len() == cell.len()
-        && !cell.iter().fold(false, |any, &byte| any | is_special(byte));
-    if is_plain {
+    {
         return;
     }
-    let mut text = out.split_off(start);
-    if style.terminal {
-        text = printable(&String::from_utf8_lossy(&text)).as_bytes().into();
+    if any & QUOTE != 0 || is_escaped {
+        let text = String::from_utf8_lossy(cell).replace('"', "\"\"");
+        out.truncate(start);
+        out.extend_from_slice(
+            if is_escaped { printable(&text) } else { text.as_str().into() }.as_bytes(),
+        );
     }
-    out.extend_from_slice(if is_guarded { b"\"'" } else { b"\"" });
-    for part in text.split_inclusive(|&byte| byte == b'"') {
-        out.extend_from_slice(part);
-        out.extend(part.last().filter(|&&byte| byte == b'"'));
+    out.insert(start, b'"');
+    if is_guarded {
+        out.insert(start + 1, b'\'');
     }
     out.push(b'"');
 }

@@ -3,6 +3,7 @@
 pub mod cells;
 mod csv;
 pub mod dates;
+mod digits;
 mod interleave;
 mod record;
 mod table;

@@ -8,7 +8,7 @@ use arrow_array::types::*;
 use arrow_array::{
     Array, ArrayRef, BooleanArray, FixedSizeListArray, PrimitiveArray, RecordBatch, StructArray,
 };
-use arrow_buffer::{BooleanBuffer, NullBuffer, NullBufferBuilder};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::Field;
 use siltlog::core::coding::numeric::NumberType;
 use siltlog::core::schema::{LeafType, Shape};
@@ -19,8 +19,8 @@ use super::layout::Layout;
 use super::plan::{Column, Plan};
 use super::rows::Count;
 use super::sheet::{Cell, Record, Sheet, trimmed};
-use crate::import::cell::Temporal;
-use crate::import::numbers::{float, short_integer};
+use crate::import::cell::{Temporal, decimal_places};
+use crate::import::numbers::{float, short_integer_in};
 use crate::print::is_formula;
 
 pub struct Converter<'a> {
@@ -81,10 +81,12 @@ impl Conversion<'_> {
         // These take the cells that cannot change what the column is read as, and so need no second look.
         let is_plain = matches!(field.shape, Shape::Leaf(_))
             && field.attributes.wraps.is_none()
-            && temporal.is_none();
+            && temporal.is_none()
+            && decimal_places(field).is_none();
         let (takes_codes, knows_mark) = (self.of.has_schema, facts.is_none_or(Facts::knows_mark));
-        let short = |text: &str| {
-            short_integer(text).filter(|_| takes_codes || !matches!(text.as_bytes(), [b'0', _, ..]))
+        let short = |Cell { text, word, .. }: Cell| {
+            short_integer_in(text, word)
+                .filter(|_| takes_codes | (word as u8 != b'0') | (text.len() == 1))
         };
         let date = |text: &str| {
             temporal
@@ -94,11 +96,10 @@ impl Conversion<'_> {
                 })
                 .and_then(|temporal| parser.ticks(text, temporal))
         };
-        let integer = |text: &str| if is_plain { short(text) } else { date(text)?.try_into().ok() };
-        let is_real = |text: &str| {
+        let is_real = |cell: Cell| {
             knows_mark
-                && (takes_codes || text.bytes().any(|byte| matches!(byte, b'.' | b',' | b'N')))
-                || text.len() < 16 && short(text).is_some()
+                && (takes_codes || cell.text.bytes().any(|byte| matches!(byte, b'.' | b',' | b'N')))
+                || cell.text.len() < 16 && short(cell).is_some()
         };
         macro_rules! numbers {
             ($type:ty, $variant:ident, $quick:expr) => {{
@@ -108,13 +109,16 @@ impl Conversion<'_> {
                 Arc::new(PrimitiveArray::<$type>::new(values.into(), nulls))
             }};
             ($type:ty, $variant:ident) => {
-                numbers!($type, $variant, |text| integer(text)?.try_into().ok())
+                match is_plain {
+                    true => numbers!($type, $variant, |cell| short(cell)?.try_into().ok()),
+                    false => numbers!($type, $variant, |cell| date(cell.text)?.try_into().ok()),
+                }
             };
         }
         Ok(match ty {
             NumberType::Bool => {
                 let (values, nulls) = self.numbers(
-                    |text| matches!(text, "true" | "false").then(|| text == "true"),
+                    |Cell { text, .. }| matches!(text, "true" | "false").then(|| text == "true"),
                     |value| Some(value == Value::Bool(true)),
                 )?;
                 Arc::new(BooleanArray::new(values.into(), nulls))
@@ -128,52 +132,58 @@ impl Conversion<'_> {
             NumberType::U64 => numbers!(UInt64Type, U64),
             NumberType::I64 => numbers!(Int64Type, I64),
             NumberType::F32 => {
-                numbers!(Float32Type, F32, |text| float(text, mark).filter(|_| is_real(text)))
+                numbers!(Float32Type, F32, |cell| float(cell.text, mark).filter(|_| is_real(cell)))
             }
             NumberType::F64 => {
-                numbers!(Float64Type, F64, |text| float(text, mark).filter(|_| is_real(text)))
+                numbers!(Float64Type, F64, |cell| float(cell.text, mark).filter(|_| is_real(cell)))
             }
         })
     }
 
-    #[inline(always)]
-    fn numbers<T: Default>(
+    #[inline(never)]
+    fn numbers<T: Clone + Default>(
         &mut self,
-        quick: impl Fn(&str) -> Option<T>,
+        quick: impl Fn(Cell) -> Option<T>,
         unwrap: impl Fn(Value) -> Option<T>,
     ) -> Result<(Vec<T>, Option<NullBuffer>)> {
         let (sheet, column) = (self.sheet, self.column);
-        let (mut values, mut nulls) =
-            (Vec::with_capacity(sheet.records.len()), NullBufferBuilder::new(sheet.records.len()));
+        let rows = sheet.records.len();
+        let (mut values, mut present) = (vec![T::default(); rows], vec![0u64; rows.div_ceil(64)]);
         let minds_quotes = !self.of.has_schema && self.of.layout.has_bare_numbers;
         let mut facts = self.of.assumed.map(|facts| facts[column.cell].clone());
-        for record in &sheet.records {
+        for (row, (record, place)) in sheet.records.iter().zip(&mut values).enumerate() {
             let cell = sheet.cell(record, column.cell);
             let value = match () {
-                _ if cell.text.is_empty() && column.field.optional => None,
+                _ if cell.text.is_empty() && column.field.optional => continue,
                 _ if !(cell.quoted && minds_quotes)
-                    && let Some(value) = quick(cell.text) =>
+                    && let Some(value) = quick(cell) =>
                 {
                     Some(value)
                 }
                 _ => self
-                    .number(record, cell, facts.as_mut())
+                    .number(record, facts.as_mut())
                     .with_context(|| self.place(record))?
                     .and_then(&unwrap),
             };
-            nulls.append(value.is_some());
-            values.push(value.unwrap_or_default());
+            if let Some(value) = value {
+                *place = value;
+                present[row / 64] |= (1u64 << (row % 64)).to_le();
+            }
         }
-        Ok((values, nulls.finish()))
+        Ok((
+            values,
+            Some(NullBuffer::new(BooleanBuffer::new(present.into(), 0, rows)))
+                .filter(|nulls| nulls.null_count() > 0),
+        ))
     }
 
     #[inline(never)]
     fn number(
         &mut self,
         record: &Record,
-        cell: Cell,
         facts: Option<&mut Facts>,
     ) -> Result<Option<Value<'static>>> {
+        let cell = self.sheet.cell(record, self.column.cell);
         let (Column { field, parser, date_cell, .. }, text) = (self.column, trimmed(cell.text));
         if let Some(facts) = facts {
             self.bear_out(facts, cell)?;

@@ -73,6 +73,15 @@ pub fn ways_of(text: &str) -> (Ways, usize) {
     if let Some(value) = short_integer(text).filter(|value| value.abs() <= 1 << 53 && !is_padded) {
         return ((I64 | F64 | NUMBER | if value < 0 { 0 } else { U64 }) * EITHER, 0);
     }
+    // Likewise the usual float, whose point cannot group thousands.
+    let digits = text.strip_prefix('-').unwrap_or(text).as_bytes();
+    let whole_len = digits.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    if let (1..=30, [b'.', fraction @ ..]) = (digits.len(), &digits[whole_len..])
+        && !matches!(fraction.len(), 0 | 3)
+        && fraction.iter().all(u8::is_ascii_digit)
+    {
+        return (F64 | NUMBER, 0);
+    }
     let mut ways = 0;
     for mark in DecimalMark::BOTH {
         let own = match whole(text, mark) {
@@ -94,15 +103,6 @@ pub fn ways_of(text: &str) -> (Ways, usize) {
             None => F64 | NUMBER,
         };
         ways |= own << mark as u32;
-        // With the other mark, this could only be a number if it had three digits after its point.
-        if own != 0
-            && text
-                .bytes()
-                .rposition(|byte| byte == b'.')
-                .is_some_and(|point| text.len() != point + 4)
-        {
-            break;
-        }
     }
     match ways {
         0 if boolean(text).is_some() => (BOOL, 0),
@@ -187,6 +187,12 @@ impl Facts {
             return;
         }
         if self.ways & ANY_VALUE == 0 {
+            return;
+        }
+        // Nothing more is to be learnt of plain digits around a point, once that is known to be the mark.
+        if self.ways & ANY_VALUE == F64 | NUMBER
+            && matches!(text.as_bytes().split_last_chunk(), Some(([whole @ .., b'.'], fraction @ [_, _, _])) if whole.len() < 16 && whole.strip_prefix(b"-").unwrap_or(whole).iter().chain(fraction).all(u8::is_ascii_digit))
+        {
             return;
         }
         let example = || (line, text[..text.floor_char_boundary(64)].to_owned());

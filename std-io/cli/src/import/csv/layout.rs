@@ -31,7 +31,7 @@ pub struct Layout {
     pub units_line: Option<u64>,
     pub first_line: u64,
     /// The lines before that which are neither names nor units.
-    pub title: Vec<(u64, String)>,
+    pub title: Vec<String>,
     /// The first column has numbers, dates or the like.
     pub starts_with_values: bool,
     /// The cells of each line up to the rows.
@@ -298,16 +298,16 @@ impl Layout {
                     .map(|cell| sheet.cell(last, cell).text.matches('\n').count() as u64)
                     .sum::<u64>()
         });
-        let above = (1..line(header).unwrap_or(first_line))
-            .zip(text.split(if text.contains('\n') { '\n' } else { '\r' }))
-            .map(|(line, text)| {
-                (line, trimmed(text).trim_end_matches(char::from(head.separator)).to_owned())
-            });
+        let lines = text
+            .split(if text.contains('\n') { '\n' } else { '\r' })
+            .take(line(header).unwrap_or(first_line) as usize - 1);
+        let above =
+            lines.map(|text| trimmed(text).trim_end_matches(char::from(head.separator)).to_owned());
         let below = header
             .into_iter()
             .flat_map(|header| header + 1..first)
             .filter(|&index| Some(index) != units)
-            .map(|index| (sheet.records[index].line, words(Some(index)).join(",")));
+            .map(|index| words(Some(index)).join(","));
         let cells = |records| {
             Iterator::flat_map(<[Record]>::iter(records), |record| {
                 (0..record.cells.len()).map(|cell| sheet.cell(record, cell))
@@ -327,7 +327,7 @@ impl Layout {
             header_line: line(header),
             units_line: line(units),
             first_line,
-            title: above.chain(below).filter(|(_, text)| !text.is_empty()).collect(),
+            title: above.chain(below).filter(|text| !text.is_empty()).collect(),
             starts_with_values: valued.first() == Some(&true),
             head: sheet.records[..first]
                 .iter()

@@ -42,6 +42,8 @@ use sheet::Sheet;
 
 /// The header must end within this many bytes.
 const HEAD_LEN: u64 = 1 << 20;
+/// A log repeats its header, which has the title.
+const MAX_TITLE_LEN: usize = 1024;
 const READ_LEN: usize = 64 << 10;
 /// The rows that suggest how columns are read.
 const FIRST_ROWS: usize = 1024;
@@ -151,7 +153,9 @@ impl<'a> Table<'a> {
 
     /// What stands around the header, such as the logger's serial number.
     pub fn title(&self) -> String {
-        self.layout.title.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join(" | ")
+        let mut title = self.layout.title.join(" | ").replace('\t', " ");
+        title.truncate(title.floor_char_boundary(MAX_TITLE_LEN));
+        title
     }
 
     /// Calls `consume` with the schema and the rows, and again if that schema turns out not to hold.

@@ -56,7 +56,11 @@ impl<R: BufRead> Records<R> {
 
     /// The next records, unless the file has ended.
     pub fn next_sheet(&mut self) -> Result<Option<Draft>> {
-        let mut sheet = Draft::default();
+        let mut sheet = Draft {
+            text: Vec::with_capacity(SHEET_LEN + SHEET_LEN / 2),
+            spans: Vec::with_capacity(SHEET_LEN / 2),
+            records: Vec::new(),
+        };
         while sheet.text.len() < SHEET_LEN && self.read(&mut sheet)? {}
         Ok(Some(sheet).filter(|sheet| !sheet.records.is_empty()))
     }

@@ -33,11 +33,14 @@ pub struct Sheet<T = String> {
 pub struct Cell<'a> {
     pub text: &'a str,
     pub quoted: bool,
+    /// The eight bytes from its start on, whether they are its own or not.
+    pub word: u64,
 }
 
 impl Sheet<Vec<u8>> {
     pub fn into_text(self) -> Result<Sheet> {
-        let Self { text, spans, records } = self;
+        let Self { mut text, spans, records } = self;
+        text.extend_from_slice(&[b'\n'; size_of::<u64>()]);
         let text = String::from_utf8(text).map_err(|error| {
             let cell = spans.partition_point(|span| span.start as usize <= error.utf8_error().valid_up_to());
             let line = records.iter().find(|record| record.cells.end as usize >= cell).map_or(1, |record| record.line);
@@ -55,7 +58,14 @@ impl Sheet {
             return Cell::default();
         }
         let Span { start, end } = self.spans[record.cells.start as usize + index];
-        Cell { text: &self.text[start as usize..(end & !QUOTED) as usize], quoted: end >= QUOTED }
+        let word = self.text.as_bytes()[start as usize..]
+            .first_chunk()
+            .map_or(0, |&bytes| u64::from_le_bytes(bytes));
+        Cell {
+            word,
+            text: &self.text[start as usize..(end & !QUOTED) as usize],
+            quoted: end >= QUOTED,
+        }
     }
 
     /// The cells of a record, without the spaces around them.

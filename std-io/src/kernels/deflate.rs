@@ -1,0 +1,21 @@
+//! Compressing with `zlib-rs`, which has vector loops.
+
+use siltlog_core::writer::Deflate;
+use zlib_rs::{DeflateConfig, ReturnCode};
+
+use super::Host;
+
+impl Deflate for Host {
+    fn deflate(input: &[u8]) -> Vec<u8> {
+        let mut output = vec![0; zlib_rs::compress_bound(input.len())];
+        let config = DeflateConfig {
+            window_bits: -15,
+            ..DeflateConfig::new(std::env::var("LV").map_or(5, |v| v.parse().unwrap()))
+        };
+        let (written, code) = zlib_rs::compress_slice(&mut output, input, config);
+        assert_eq!(code, ReturnCode::Ok, "the output has room for the worst case");
+        let len = written.len();
+        output.truncate(len);
+        output
+    }
+}
