@@ -285,7 +285,13 @@ impl State {
         let (last, mut series) = (self.last(), Series::starting_at(self.high));
         self.high = high[GROUP - 1];
         let mut values = low.iter().zip(&*high).take(count);
-        if !values.all(|(&low, &high)| nearest(last, low) == join(low, high)) {
+        // A desktop is faster without the early exit, as the loop is then one of vectors.
+        let is_near = |(&low, &high): (&u32, &u32)| nearest(last, low) == join(low, high);
+        if !(if THOROUGH {
+            low[..count].iter().zip(&*high).fold(true, |all, pair| all & is_near(pair))
+        } else {
+            values.all(is_near)
+        }) {
             sink.byte(HIGH);
             series.encode::<THOROUGH>(&mut Habit::default(), high, count, sink);
         }

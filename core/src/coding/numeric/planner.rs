@@ -1,7 +1,7 @@
 //! Choosing a group's predictor, and its level or step. Decoders know nothing of this.
 
 use super::GROUP;
-use super::residuals::Plan;
+use super::residuals::{Plan, Tally};
 use super::series::{Predictor, Series, distance, zigzag};
 use crate::coding::vint;
 
@@ -104,27 +104,56 @@ fn likeliest(series: &Series, next: &mut Series, terms: &[u32]) -> Predictor {
 
 /// The predictor that takes the fewest bytes, with a new level or step or with the old.
 pub fn smallest(series: &Series, next: &mut Series, terms: &[u32]) -> Predictor {
+    // With the length known, the loops become vectors.
+    match terms.first_chunk::<GROUP>() {
+        Some(group) => try_each(series, next, group),
+        None => try_each(series, next, terms),
+    }
+}
+
+#[inline(always)]
+fn try_each(series: &Series, next: &mut Series, terms: &[u32]) -> Predictor {
     (next.level, next.step) = (likely_level(terms), likely_step(terms, series.step).0);
+    // Each predictor's residuals are the terms, or their first or second differences, less a constant.
+    let mut differences = [[0; GROUP]; 2];
+    let [first, second] = differences.each_mut().map(|all| &mut all[..terms.len()]);
+    differentiate(series.last, terms, first);
+    differentiate(series.delta, first, second);
+
     let mut best = (Predictor::Delta, *series, u32::MAX);
     for predictor in Predictor::ALL {
         let change = series.change(next, predictor);
         let change_bits = change.map(|(_, value)| 8 * vint::encoded_len(value.into()) as u32);
-        for (series, extra) in
-            [(*series, 0)].into_iter().chain(change_bits.map(|bits| (*next, bits)))
-        {
-            if extra >= best.2 || predictor == Predictor::Step && series.step == 0 {
-                continue;
-            }
+        for (series, extra) in [(series, Some(0)), (&*next, change_bits)] {
+            let Some(extra) = extra.filter(|&extra| extra < best.2) else { continue };
+            let (values, constant) = match predictor {
+                Predictor::Level => (terms, series.level),
+                Predictor::Delta => (&*first, 0),
+                Predictor::Step if series.step == 0 => continue,
+                Predictor::Step => (&*first, series.step),
+                Predictor::DeltaOfDelta => (&*second, 0),
+            };
             let mut scratch = [0; GROUP];
             let residuals = &mut scratch[..terms.len()];
-            residuals.copy_from_slice(terms);
-            let tally = series.subtract(predictor, residuals);
-            let bits = Plan::new(residuals, tally).bits + extra;
+            residuals
+                .iter_mut()
+                .zip(values)
+                .for_each(|(residual, value)| *residual = zigzag(value.wrapping_sub(constant)));
+            let bits = Plan::new(residuals, Tally::of(residuals)).bits + extra;
             if bits < best.2 {
-                best = (predictor, series, bits);
+                best = (predictor, *series, bits);
             }
         }
     }
     *next = best.1;
     best.0
+}
+
+#[inline(always)]
+fn differentiate(before: u32, values: &[u32], out: &mut [u32]) {
+    let (Some((first, out)), [value, rest @ ..]) = (out.split_first_mut(), values) else { return };
+    *first = value.wrapping_sub(before);
+    out.iter_mut()
+        .zip(rest.iter().zip(values))
+        .for_each(|(out, (value, last))| *out = value.wrapping_sub(*last));
 }

@@ -27,6 +27,21 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// That of a group, summed in 32-bit lanes.
+    #[inline(always)]
+    pub fn of(residuals: &[u32]) -> Self {
+        let (mut low, mut high, mut union, mut zeros) = (0u32, 0u32, 0, 0);
+        for &residual in residuals {
+            (low, high) = (low.wrapping_add(residual), high.wrapping_add(residual >> 16));
+            (union, zeros) = (union | residual, zeros + u32::from(residual == 0));
+        }
+        Self {
+            sum: (u64::from(high) << 16) + u64::from(low.wrapping_sub(high << 16)),
+            union,
+            nonzero: residuals.len() as u32 - zeros,
+        }
+    }
+
     #[inline(always)]
     pub fn add(&mut self, residual: u32) {
         self.sum += u64::from(residual);

@@ -17,7 +17,7 @@ use siltlog::{Tree, Value};
 use super::facts::{Facts, is_missing, is_quoted_code};
 use super::layout::Layout;
 use super::plan::{Column, Plan};
-use super::rows::Count;
+use super::rows::{Count, unheaded};
 use super::sheet::{Cell, Record, Sheet, trimmed};
 use crate::import::cell::{Temporal, decimal_places};
 use crate::import::numbers::{float, short_integer_in};
@@ -41,11 +41,7 @@ impl Converter<'_> {
                 .iter()
                 .find(|record| !trimmed(sheet.cell(record, cell).text).is_empty())
             {
-                bail!(
-                    "line {}: cell {} has a value but no heading; is a separator in the text not quoted?",
-                    record.line,
-                    cell + 1
-                );
+                return Err(unheaded(record.line, cell));
             }
         }
         let leaves = self

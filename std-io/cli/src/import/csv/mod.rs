@@ -206,11 +206,18 @@ impl<'a> Table<'a> {
     ) -> Result<T> {
         let progress = Progress::bytes(label, self.path.metadata()?.len());
         let sheets = self.sheets(Some(&progress))?;
+        // One core is left to whatever takes the results, which everything waits for.
+        let workers =
+            std::thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).max(1));
         std::thread::scope(|scope| {
             take(
                 &mut sheets
                     .readahead_scoped_custom(scope, |ahead| ahead.buffer_size(2))
-                    .parallel_map_scoped(scope, |sheet| work(sheet?)),
+                    .parallel_map_scoped_custom(
+                        scope,
+                        |pool| pool.threads(workers).buffer_size(2 * workers + 2),
+                        |sheet| work(sheet?),
+                    ),
             )
         })
     }

@@ -1,6 +1,6 @@
 //! Which records are rows.
 
-use anyhow::{Result, bail};
+use anyhow::{Error, Result, anyhow};
 
 use super::facts::is_value;
 use super::layout::Layout;
@@ -42,49 +42,56 @@ impl Oddities {
     }
 }
 
+pub fn unheaded(line: u64, cell: usize) -> Error {
+    anyhow!(
+        "line {line}: cell {} has a value but no heading; is a separator in the text not quoted?",
+        cell + 1
+    )
+}
+
 impl Layout {
     /// Leaves only the rows in a sheet. With `keep_empty`, a record of nothing but separators is one.
     pub fn keep_rows(&self, sheet: &mut Sheet, keep_empty: bool) -> Result<Oddities> {
-        let (mut oddities, mut rows) =
-            (Oddities::default(), Vec::with_capacity(sheet.records.len()));
+        let (mut oddities, mut records) = (Oddities::default(), std::mem::take(&mut sheet.records));
         let width = self.headings.len();
         let named = self
             .headings
             .iter()
             .rposition(|heading| !heading.written.is_empty())
             .map_or(width, |last| last + 1);
-        for record in &sheet.records {
-            let (line, cells, first) =
-                (record.line, record.cells.len(), sheet.cell(record, 0).text);
+        let starts_with_digit = |text: &[u8]| matches!(text, [b'0'..=b'9' | b'-', ..]);
+        let is_unlike_head = self
+            .head
+            .iter()
+            .all(|words| !words.first().is_some_and(|word| starts_with_digit(word.as_bytes())));
+        let mut stray = None;
+        records.retain(|record| {
+            let (line, cells) = (record.line, record.cells.len());
             // The usual row is let through at once.
             if cells == width
-                && first.starts_with(|c: char| c.is_ascii_digit())
-                && !self.headings[0].written.starts_with(|c: char| c.is_ascii_digit())
+                && is_unlike_head
+                && starts_with_digit(&sheet.cell(record, 0).word.to_le_bytes())
             {
-            } else if sheet.is_blank(record) {
-                if !keep_empty || cells.max(1) < width {
-                    continue;
-                }
+                return true;
+            }
+            if sheet.is_blank(record) {
+                return keep_empty && cells.max(1) >= width;
             } else if self.repeats_head(sheet, record) {
                 oddities.headers.at(line);
-                continue;
-            } else if self.is_remark(trimmed(first), cells, named) {
+                return false;
+            } else if self.is_remark(trimmed(sheet.cell(record, 0).text), cells, named) {
                 oddities.comments.at(line);
-                continue;
+                return false;
             } else if cells < named {
                 oddities.short.at(line);
-            } else if let Some(extra) =
-                sheet.words(record).skip(width).position(|cell| !cell.is_empty())
-            {
-                bail!(
-                    "line {line}: cell {} has a value but no heading; is a separator in the text not quoted?",
-                    width + extra + 1
-                );
             }
-            rows.push(record.clone());
-        }
-        sheet.records = rows;
-        Ok(oddities)
+            stray = stray.or((width..cells)
+                .find(|&cell| !trimmed(sheet.cell(record, cell).text).is_empty())
+                .map(|cell| (line, cell)));
+            true
+        });
+        sheet.records = records;
+        stray.map_or(Ok(oddities), |(line, cell)| Err(unheaded(line, cell)))
     }
 
     /// A comment, a line such as `End of data`, or a spreadsheet's sum.
