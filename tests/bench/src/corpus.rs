@@ -25,7 +25,7 @@ struct SchemaFile {
 
 pub struct Table {
     pub name: String,
-    folder: PathBuf,
+    pub folder: PathBuf,
     pub columns: Vec<Column>,
     pub batch: RecordBatch,
     /// Each row in postcard's wire format.

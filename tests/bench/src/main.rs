@@ -1,5 +1,6 @@
 //! Measures siltlog beside its peers, and prints Markdown. Run it with `cargo xtask bench`.
 
+mod convert;
 mod corpus;
 mod device;
 mod flash;
@@ -10,6 +11,7 @@ mod seek;
 mod size;
 mod sleep;
 mod speed;
+mod text;
 mod wear;
 
 use std::path::PathBuf;
@@ -22,11 +24,17 @@ fn main() -> Result<()> {
     if folder.as_os_str() == scale::CHILD {
         return scale::child(arguments);
     }
+    if folder.as_os_str() == text::CHILD {
+        return text::child(arguments);
+    }
     let mut parts: Vec<_> = arguments.collect();
     if parts.is_empty() {
-        parts = ["size", "device", "flash", "wear", "flight", "sleep", "speed", "seek", "scale"]
-            .map(Into::into)
-            .into();
+        parts = [
+            "size", "device", "flash", "wear", "flight", "sleep", "speed", "convert", "text",
+            "seek", "scale",
+        ]
+        .map(Into::into)
+        .into();
     }
     let tables = corpus::load(&folder)?;
     parts.iter().try_for_each(|part| match part.as_str() {
@@ -39,6 +47,8 @@ fn main() -> Result<()> {
         "seek" => seek::report(&tables),
         "scale" => scale::report(&tables),
         "speed" => speed::report(&tables),
+        "convert" => convert::report(&tables),
+        "text" => text::report(&tables),
         other => bail!("there is no benchmark named {other:?}"),
     })
 }

@@ -30,16 +30,19 @@ pub fn child(mut arguments: impl Iterator<Item = String>) -> Result<()> {
             .map(|batch| Ok(batch?.num_rows() as u64))
             .sum::<Result<_>>()?,
     };
-    let status = std::fs::read_to_string("/proc/self/status")?;
-    println!(
-        "{rows} {}",
-        status
-            .split("VmHWM:")
-            .nth(1)
-            .and_then(|rest| rest.split_whitespace().next())
-            .context("the system does not say")?
-    );
+    println!("{rows} {}", peak_kib()?);
     Ok(())
+}
+
+/// The most memory that this process has had.
+pub fn peak_kib() -> Result<u64> {
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    Ok(status
+        .split("VmHWM:")
+        .nth(1)
+        .and_then(|rest| rest.split_whitespace().next())
+        .context("the system does not say")?
+        .parse()?)
 }
 
 fn measure(report: &mut Report, name: &str, paths: &[&Path], rows: usize) -> Result<()> {

@@ -25,7 +25,7 @@ enum Task {
     Bench {
         /// A folder of tables: see docs/performance.md
         corpus: PathBuf,
-        /// Some of: size, device, flash, wear, flight, sleep, speed, seek, scale [default: all]
+        /// Some of: size, device, flash, wear, flight, sleep, speed, convert, text, seek, scale [default: all]
         #[arg(long, value_delimiter = ',')]
         only: Vec<String>,
     },

@@ -140,7 +140,7 @@ fn logical_types_are_dated_cast_compacted_and_read_as_structs() {
     ]);
     write_log(&folder, "a.silt", &[sales]);
     assert_eq!(folder.silt("compact a.silt -o b.silt").status, 0);
-    let last = "at,day,price\n1970-01-02T00:00:00Z,2024-05-01,-0.50\n";
+    let last = "at,day,price\n1970-01-02T00:00:00Z,\"2024-05-01\",\"-0.50\"\n";
     for options in [
         "--from 1970-01-02",
         "--from 61",

@@ -3,6 +3,7 @@
 mod fleet;
 mod follow;
 mod formats;
+mod loggers;
 mod messages;
 mod nested;
 mod packing;
@@ -12,6 +13,7 @@ mod schemas;
 #[cfg(feature = "s3")]
 mod store;
 mod tables;
+mod terminal;
 
 use std::fs;
 use std::process::Command;

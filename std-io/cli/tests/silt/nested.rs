@@ -116,6 +116,6 @@ fn a_conflict_names_the_options_that_settle_it() {
     assert_eq!(folder.silt("cat a.silt b.silt --cast id=u8").out, "id,new\n7,\n8,true\n");
     assert_eq!(
         folder.silt("cat a.silt b.silt --rename id@0=label").out,
-        "label,id,new\n7,,\n,8,true\n"
+        "label,id,new\n\"7\",,\n,8,true\n"
     );
 }

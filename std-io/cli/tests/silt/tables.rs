@@ -91,11 +91,11 @@ fn a_cell_that_does_not_fit_is_named_and_nothing_is_written() {
         ("5,true,1.5,1,x,00", r#""1.5" does not fit the type i8"#),
         ("5,true,1,1e39,x,00", r#""1e39" does not fit the type f32"#),
         ("5,true,1,1e-60,x,00", r#""1e-60" does not fit the type f32"#),
-        ("5,true,1,\"1,234\",x,00", "the decimal mark of this file is a point"),
+        ("5,true,1,\"1,23\",x,00", "the decimal mark of this column is a point"),
         (",true,1,1,x,00", r#"column "t": the cell is empty"#),
         ("5,yes,1,1,x,00", "does not fit the type bool"),
         ("5,true,1,1,x,0g", "is not bytes in hex"),
-        ("5,true,1", "line 7 has 3 cells, and the header has 6"),
+        ("5,true,1", "the line has 3 cells, and the header has 6"),
         ("5,true,1,1,x,00,7", "cell 7 has a value but no heading"),
         ("5,true,1,1,x,\"00", "line 7: a quote is never closed"),
         (
@@ -105,7 +105,8 @@ fn a_cell_that_does_not_fit_is_named_and_nothing_is_written() {
     ] {
         fails(folder.import(format!("{CSV}{row}\n")), 1, message);
     }
-    fails(folder.import(b"t,on,level,volts,note,raw\n1,1,1,1,\xb0C,00\n"), 1, "not UTF-8");
+    let late = [CSV.as_bytes(), &b"5,true,1,1,x,00\n".repeat(5000), b"1,1,1,1,\xb0C,00\n"].concat();
+    fails(folder.import(late), 1, "line 5007 is not UTF-8");
     fails(folder.import(CSV.replace("volts", "amps")), 1, r#"the header has no column "volts""#);
     fails(folder.import(CSV.replace("raw\n", "raw,raw\n")), 1, r#"the column "raw" stands twice"#);
     folder.write("data.csv", CSV);
@@ -175,7 +176,7 @@ fn info_gives_the_schema() {
     assert!(
         text.contains("health      intact, finished")
             && text.contains("data: 4 rows in 1 block")
-            && text.contains("volts  f32?      V"),
+            && text.contains("volts     f32?     V"),
         "{text}"
     );
     let info: serde_json::Value =
@@ -225,11 +226,11 @@ fn several_streams_nested_fields_and_hostile_text() {
     );
     assert_eq!(
         folder.silt("cat two.silt --stream message").out,
-        "text\n\"'=1+2\"\n-1.5\n\x1b[2J\n"
+        "text\n\"'=1+2\"\n\"-1.5\"\n\x1b[2J\n"
     );
     assert_eq!(
         folder.silt("cat two.silt --stream message --verbatim").out,
-        "text\n=1+2\n-1.5\n\x1b[2J\n"
+        "text\n=1+2\n\"-1.5\"\n\x1b[2J\n"
     );
     assert!(folder.silt("cat two.silt --format table").out.ends_with("\\u{1b}[2J\n"));
 }
