@@ -30,7 +30,7 @@ pub struct Selection {
     boot: bool,
     /// Multiply each field by its scale
     #[arg(long)]
-    scaled: bool,
+    pub scaled: bool,
     /// Convert a field, such as to join versions that differ in type
     #[arg(long, value_name = "FIELD=TYPE", value_parser = typed)]
     cast: Vec<(String, LeafType)>,
