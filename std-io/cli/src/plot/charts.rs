@@ -45,7 +45,7 @@ struct Place<'a> {
     chart: String,
     line: String,
     path: Vec<usize>,
-    unit: Option<&'a String>,
+    unit: Option<&'a str>,
     /// The field in each version of the stream. Arrow's types do not tell an enum from text.
     versions: Vec<&'a Tree>,
 }
@@ -115,7 +115,7 @@ impl Charts {
         match self.all.iter_mut().rfind(has_room) {
             Some(chart) => chart.lines.push(line),
             None => {
-                let unit = unit.map(Into::into).or(place.unit.cloned());
+                let unit = unit.map(Into::into).or(place.unit.map(Into::into));
                 self.all.push(Chart { name: place.chart, unit, states, lines: vec![line] })
             }
         }

@@ -28,7 +28,7 @@ impl Column {
         let (is_date, unit) = match field.data_type() {
             DataType::Timestamp(..) => (true, None),
             DataType::Duration(_) => (false, Some("s".into())),
-            number if number.is_numeric() => (false, unit(field).cloned()),
+            number if number.is_numeric() => (false, unit(field).map(Into::into)),
             _ => {
                 let name = field.name();
                 return Err(

@@ -56,7 +56,7 @@ fn drawn(folder: &Folder, command: &str) -> String {
     let mut script = Command::new("script");
     script.args([
         "-qec",
-        &format!("stty rows 24 cols 30; {}", command.replace("silt ", &format!("{SILT} "))),
+        &format!("stty rows 24 cols 30; {}", command.replace("silt cat", &format!("{SILT} cat"))),
         "/dev/null",
     ]);
     let output = script

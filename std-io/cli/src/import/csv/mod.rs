@@ -162,7 +162,7 @@ impl<'a> Table<'a> {
     /// Gives its result, and what the user should hear of.
     pub fn read<T>(&self, consume: &mut Consumer<T>) -> Result<(T, Vec<String>)> {
         let mut sheets = self.sheets(None)?;
-        let mut first = sheets.next().unwrap_or(Ok(Sheet::default()))?;
+        let mut first = sheets.next().unwrap_or(Ok(Sheet::default()))?.into_text()?;
         let is_all = first.records.len() <= FIRST_ROWS && sheets.next().is_none();
         first.records.truncate(FIRST_ROWS);
         let assumed = self.survey_sheet(first)?;
@@ -225,7 +225,7 @@ impl<'a> Table<'a> {
     fn survey(&self) -> Result<Vec<Facts>> {
         self.each_sheet(
             "finding the types",
-            |sheet| self.survey_sheet(sheet),
+            |sheet| self.survey_sheet(sheet.into_text()?),
             |sheets| {
                 let mut all = vec![Facts::default(); self.layout.headings.len()];
                 for later in sheets {
@@ -236,8 +236,8 @@ impl<'a> Table<'a> {
         )
     }
 
-    fn survey_sheet(&self, sheet: Sheet<Vec<u8>>) -> Result<Vec<Facts>> {
-        let (mut sheet, layout) = (sheet.into_text()?, &self.layout);
+    fn survey_sheet(&self, mut sheet: Sheet) -> Result<Vec<Facts>> {
+        let layout = &self.layout;
         layout.keep_rows(&mut sheet, false)?;
         let minds_quotes = self.schema.is_none() && layout.has_bare_numbers;
         let column = |index| {
