@@ -60,6 +60,8 @@ pub enum Error {
     NoFiles(PathBuf),
     #[error("cannot write {}: {cause}", path.display())]
     Upload { path: PathBuf, cause: io::Error },
+    #[error("{} exists", .0.display())]
+    Exists(PathBuf),
     #[error("the filter is wrong: {0}")]
     Filter(String),
     #[error("cannot compact: {0}")]

@@ -186,6 +186,14 @@ impl<W: io::Write, M: Memory> Writer<W, M> {
         self.with_room(|log| log.index(stream, index))
     }
 
+    /// Has the index find a stream's rows by a field: by its ranges if it is the time, else by bloom filters too.
+    pub fn index_key<T>(&mut self, stream: Stream<T>, field: &str) -> Result<()> {
+        let is_time = Tree::of(self.log.split().0.schema(stream)?)
+            .time_field()
+            .is_some_and(|time| time.name == field);
+        self.index(stream, if is_time { Index::Keys(field) } else { Index::Bloom(field) })
+    }
+
     /// Adds a row. After an error the row is not in the log.
     #[inline]
     pub fn push<T, R: Row<T> + ?Sized>(&mut self, stream: Stream<T>, row: &R) -> Result<()> {

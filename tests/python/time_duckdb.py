@@ -1,4 +1,4 @@
-"""Prints DuckDB's best seconds from CSV to Parquet, and from typed Parquet to CSV.
+"""Prints DuckDB's best milliseconds from CSV to Parquet, and from typed Parquet to CSV.
 
 Starting Python and DuckDB is not counted.
 """
@@ -18,4 +18,4 @@ for source, output in [(f"read_csv('{csv}')", "duck.parquet"), (f"'{parquet}'", 
         connection.sql(f"copy (from {source}) to '{output}'")
         times.append(time.perf_counter() - start)
         os.remove(output)
-    print(min(times))
+    print(min(times) * 1e3)

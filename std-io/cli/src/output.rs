@@ -1,7 +1,7 @@
 //! Output files and folders, which appear whole or not at all.
 
 use std::fs::{self, File};
-use std::io::Seek;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -36,26 +36,6 @@ impl Output {
         self.path.is_dir() || self.path.to_string_lossy().ends_with(std::path::is_separator)
     }
 
-    fn check_replaceable(&self) -> Result<()> {
-        let (path, is_remote) = (&self.path, store::is_remote(&self.path));
-        ensure!(
-            is_remote || !path.exists() || path.is_file(),
-            "{} is not a regular file",
-            path.display()
-        );
-        ensure!(
-            self.force
-                || !(if is_remote {
-                    store::Entry::at(path).is_ok()
-                } else {
-                    path.symlink_metadata().is_ok()
-                }),
-            "{} exists; add --force to replace it",
-            path.display()
-        );
-        Ok(())
-    }
-
     /// Lets `write` fill a file for each name, given its index, and only then puts them in the output
     /// folder. A new folder appears at once. Of one that exists, only files of these names are touched.
     pub fn write_folder<T>(
@@ -70,7 +50,8 @@ impl Output {
         for name in names {
             let file = Self { path: path.join(name), force: self.force };
             file.check_not_among(inputs.iter().copied())?;
-            file.check_replaceable()?;
+            store::check_writable(&file.path, self.force)
+                .map_err(|error| with_cure(error.into()))?;
         }
 
         let failed = || format!("cannot write {}", path.display());
@@ -107,25 +88,13 @@ impl Output {
 
     /// Lets `write` fill a temporary file, which then takes the output's name.
     pub fn write<T>(&self, write: impl FnOnce(&File) -> Result<T>) -> Result<T> {
-        let path = &self.path;
-        self.check_replaceable()?;
-        if store::is_remote(path) {
-            let mut file = tempfile::tempfile()?;
-            let result = write(&file)?;
-            file.rewind()?;
-            store::upload(path, file, self.force)?;
-            return Ok(result);
-        }
-        let failed = || format!("cannot write {}", path.display());
-        let folder = path.parent().unwrap_or(Path::new(""));
-        let file = tempfile::Builder::new()
-            .prefix(".silt-")
-            .make_in(folder, |path| File::create_new(path))
-            .with_context(failed)?;
-        let result = write(file.as_file())?;
-        file.as_file().sync_all().with_context(failed)?;
-        let persisted = if self.force { file.persist(path) } else { file.persist_noclobber(path) };
-        persisted.map_err(|error| error.error).with_context(failed)?;
-        Ok(result)
+        store::write_whole(&self.path, self.force, write).map_err(with_cure)
+    }
+}
+
+fn with_cure(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref() {
+        Some(siltlog::Error::Exists(_)) => anyhow::anyhow!("{error}; add --force to replace it"),
+        _ => error,
     }
 }

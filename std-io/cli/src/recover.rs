@@ -65,8 +65,9 @@ impl Recover {
             return Ok(Outcome::Complete);
         }
         terminal::note(format_args!(
-            "{} frames were lost, and {} intact rows could not be read without them; `silt verify` of the new log says which rows are missing",
-            recovered.lost_frames, recovered.lost_rows
+            "it has lost {}, and {} that cannot be read without that; `silt verify` of the new log says which rows are missing",
+            terminal::count(recovered.lost_frames, "frame"),
+            terminal::count(recovered.lost_rows, "intact row")
         ));
         Ok(Outcome::SkippedDamage)
     }

@@ -81,15 +81,6 @@ fn split(text: &str) -> Result<(u64, u64)> {
         .context("I counts from 0, and must be below N")
 }
 
-fn time_field(stream: &StreamInfo) -> Option<String> {
-    stream
-        .versions
-        .iter()
-        .rev()
-        .find_map(|version| version.time_field())
-        .map(|field| field.name.clone())
-}
-
 /// Puts names back together that were parted at commas of their own.
 fn rejoined(mut parts: &[String], stream: &StreamInfo) -> Vec<String> {
     let is_field = |name: &String| {
@@ -150,38 +141,14 @@ impl Selection {
         only_stream(log, self.stream.as_deref())
     }
 
-    fn filters(&self, stream: &StreamInfo) -> Result<Vec<Filter>> {
-        let mut filters = Vec::from_iter(self.filter.clone());
-        for (time, comparison) in [(&self.from, Comparison::AtLeast), (&self.to, Comparison::Less)]
-        {
-            let Some(time) = time else { continue };
-            let field = if time.parse::<f64>().is_ok() {
-                time_field(stream)
-            } else {
-                Some(siltlog::UTC.into())
-            };
-            filters.push(Filter::compare(
-                field.ok_or_else(|| {
-                    Usage(format!(
-                        "the stream {:?} has no time field for --from or --to",
-                        stream.name
-                    ))
-                })?,
-                comparison,
-                time,
-            ));
-        }
-        if let Some((field, key)) = &self.key {
-            let field = field.clone().or(stream.key.clone()).or_else(|| time_field(stream));
-            filters.push(Filter::compare(
-                field.ok_or_else(|| {
-                    Usage("the stream has no key and no time; name a field with --key".into())
-                })?,
-                Comparison::Equal,
-                key,
-            ));
-        }
-        Ok(filters)
+    fn filters(&self, scan: &Scan) -> Result<Vec<Filter>> {
+        let filters = [
+            self.filter.clone().map(Ok),
+            self.from.as_ref().map(|time| scan.time_filter(Comparison::AtLeast, time)),
+            self.to.as_ref().map(|time| scan.time_filter(Comparison::Less, time)),
+            self.key.as_ref().map(|(field, key)| scan.key_filter(field.as_deref(), key)),
+        ];
+        filters.into_iter().flatten().map(|filter| filter.map_err(explained)).collect()
     }
 
     /// Starts to read a stream. `adjust` has the last word on the scan.
@@ -191,8 +158,8 @@ impl Selection {
         stream: &StreamInfo,
         adjust: impl FnOnce(Scan) -> Scan,
     ) -> Result<Selected> {
-        let filters = self.filters(stream)?;
         let (mut scan, mut passed) = (self.edited(log.scan(&stream.name)?.skip_damaged()), 0);
+        let filters = self.filters(&scan)?;
         scan = filters.iter().cloned().fold(scan, Scan::filter);
         scan = self.threads.into_iter().fold(scan, |scan, threads| scan.threads(threads.into()));
         scan = self.rows.iter().cloned().fold(scan, Scan::row_range);
@@ -302,7 +269,11 @@ impl Iterator for Selected {
 }
 
 fn start(scan: Scan) -> Result<Batches> {
-    scan.batches().map_err(|error| match error {
+    scan.batches().map_err(explained)
+}
+
+fn explained(error: Error) -> anyhow::Error {
+    match error {
         Error::Conflict(conflict) => {
             let (field, version) = (&conflict.field, conflict.versions[0].0);
             let cures = conflict.cures.iter().map(|cure| {
@@ -320,5 +291,5 @@ fn start(scan: Scan) -> Result<Batches> {
         }
         Error::Filter(_) => Usage(error.to_string()).into(),
         other => other.into(),
-    })
+    }
 }

@@ -10,7 +10,7 @@ use super::file::LogFile;
 use super::moments::Boots;
 use super::overlap::Distinct;
 use super::survey::{Declared, SchemaId};
-use super::{Health, LogInfo};
+use super::{Health, LogInfo, Traffic};
 use crate::merge::{Edits, merge};
 use crate::{Error, Result, Tree};
 
@@ -160,6 +160,10 @@ impl Catalog {
             anchors: OnceLock::new(),
             boots: OnceLock::new(),
         }
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        self.files.iter().map(|file| file.source.traffic()).sum()
     }
 
     /// Names the file that an error is about, if there are several.

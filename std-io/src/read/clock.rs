@@ -405,3 +405,18 @@ impl Anchors {
         dates
     }
 }
+
+impl Scan {
+    /// Whether any of the stream's clocks counts from 1970, or has an anchor.
+    pub(crate) fn is_dated(&self) -> Result<bool> {
+        let anchors = Anchors::of(self)?;
+        // A split has only the anchors of its own rows, and has to take what the whole scan does.
+        let is_split = self.bytes != (0..u64::MAX);
+        Ok(self
+            .stream()
+            .versions
+            .iter()
+            .flat_map(TimeColumn::of_rows)
+            .any(|time| is_split || time.is_utc() || anchors.places.contains_key(&time.clock)))
+    }
+}

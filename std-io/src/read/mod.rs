@@ -104,7 +104,7 @@ impl Reader {
 
     /// What has been read from the files so far, by opening and by every scan.
     pub fn traffic(&self) -> Traffic {
-        self.catalog.files.iter().map(|file| file.source.traffic()).sum()
+        self.catalog.traffic()
     }
 
     /// The headers: one for each log, and more where its metadata changed.

@@ -43,6 +43,11 @@ impl Reader {
         Self::of_file(LogFile::new(None, Source::Memory(bytes.into()), false)?)
     }
 
+    /// Likewise, and verifies every byte.
+    pub fn from_bytes_verified(bytes: impl Into<bytes::Bytes>) -> Result<Self> {
+        Self::of_file(LogFile::new(None, Source::Memory(bytes.into()), true)?)
+    }
+
     pub(super) fn of_file(file: LogFile) -> Result<Self> {
         Self::of_files(vec![file.into()], Vec::new(), false)
     }

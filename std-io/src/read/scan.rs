@@ -7,7 +7,7 @@ use siltlog_core::Record;
 use siltlog_core::schema::LeafType;
 
 use super::catalog::Catalog;
-use super::{Batches, Clash, Rows, StreamInfo, overlap};
+use super::{Batches, Clash, Rows, StreamInfo, Traffic, overlap};
 use crate::merge::{Edits, Rename};
 use crate::{Filter, Result};
 
@@ -195,7 +195,13 @@ impl Scan {
             && self.edits.only.or(self.only_rows_of).is_none_or(|only| only == version)
     }
 
-    pub(crate) fn stream(&self) -> &StreamInfo {
+    /// What has been read from its files so far, by this scan or any other.
+    pub fn traffic(&self) -> Traffic {
+        self.catalog.traffic()
+    }
+
+    /// The stream that it reads.
+    pub fn stream(&self) -> &StreamInfo {
         &self.catalog.streams[self.stream]
     }
 }

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "s3")]
 mod s3;
+mod whole;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use glob::{MatchOptions, Pattern};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
+pub use whole::{check_writable, write_whole};
 
 /// In a folder, the files whose names end so are logs.
 const EXTENSIONS: [&str; 2] = ["silt", "slt"];

@@ -5,6 +5,7 @@ mod corpus;
 mod device;
 mod flash;
 mod flight;
+mod python;
 mod report;
 mod scale;
 mod seek;
@@ -31,7 +32,7 @@ fn main() -> Result<()> {
     if parts.is_empty() {
         parts = [
             "size", "device", "flash", "wear", "flight", "sleep", "speed", "convert", "text",
-            "seek", "scale",
+            "python", "seek", "scale",
         ]
         .map(Into::into)
         .into();
@@ -48,6 +49,7 @@ fn main() -> Result<()> {
         "scale" => scale::report(&tables),
         "speed" => speed::report(&tables),
         "convert" => convert::report(&tables),
+        "python" => python::report(&tables),
         "text" => text::report(&tables),
         other => bail!("there is no benchmark named {other:?}"),
     })

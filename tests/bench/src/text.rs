@@ -110,20 +110,11 @@ pub fn report(tables: &[Table]) -> Result<()> {
             fs::rename(folder.join("out.silt"), folder.join("data.silt"))?;
             file.sync_all()?;
 
-            let mut peer = Command::new(xtask::setup::python()?);
-            let peer = peer
-                .arg(xtask::root().join("tests/python/time_duckdb.py"))
-                .args(["data.csv", "data.parquet", &RUNS.to_string()])
-                .current_dir(folder)
-                .output()?;
-            let times = String::from_utf8(peer.stdout)?
-                .lines()
-                .map(|line| Ok(line.parse::<f64>()? * 1e3))
-                .collect::<Result<Vec<_>>>()?;
-            let [from, to] = times[..]
-                .try_into()
-                .ok()
-                .with_context(|| String::from_utf8_lossy(&peer.stderr).into_owned())?;
+            let [from, to] = xtask::python::numbers(
+                "time_duckdb.py",
+                &["data.csv", "data.parquet", &RUNS.to_string()],
+                folder,
+            )?;
             let (cat, import) =
                 (silt(folder, "cat data.silt")?, silt(folder, "import data.csv -o out.silt")?);
             report.row(

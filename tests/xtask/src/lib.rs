@@ -3,6 +3,7 @@
 pub mod firmware;
 pub mod fuzz;
 pub mod measure;
+pub mod python;
 pub mod setup;
 
 use std::path::{Path, PathBuf};

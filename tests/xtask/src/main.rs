@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Instant;
 
 use anyhow::Result;
 use clap::Parser;
 use xtask::firmware::{M0, M4, RISCV_TARGET};
-use xtask::{cargo, describe, fuzz, run, setup, target_dir};
+use xtask::{cargo, describe, fuzz, python, run, setup, target_dir};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -15,6 +16,8 @@ enum Task {
     Demo,
     /// Install what the checks need, and run them all
     Test,
+    /// Build the Python wheel, and try it and an install from git in fresh environments
+    Wheel,
     /// Run each fuzz target
     Fuzz {
         /// For how long each
@@ -25,7 +28,7 @@ enum Task {
     Bench {
         /// A folder of tables: see docs/performance.md
         corpus: PathBuf,
-        /// Some of: size, device, flash, wear, flight, sleep, speed, convert, text, seek, scale [default: all]
+        /// Some of: size, device, flash, wear, flight, sleep, speed, convert, text, python, seek, scale [default: all]
         #[arg(long, value_delimiter = ',')]
         only: Vec<String>,
     },
@@ -35,11 +38,13 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo => demo(),
         Task::Test => test(),
+        Task::Wheel => python::wheel(),
         Task::Fuzz { seconds } => fuzz::all(seconds, 0),
         Task::Bench { corpus, only } => {
             setup::qemu()?;
             setup::target(M4.target)?;
-            run(cargo("run --release --package siltlog-bench --")
+            run(&mut cargo("build --release --package siltlog-bench --package siltlog-python"))?;
+            run(Command::new(target_dir().join("release/siltlog-bench"))
                 .arg(std::path::absolute(corpus)?)
                 .args(only))
         }
@@ -90,15 +95,13 @@ fn demo() -> Result<()> {
 
 fn test() -> Result<()> {
     setup::components()?;
-    setup::qemu()?;
-    setup::chromium()?;
-    for check in ["ruff format --check", "ruff check"] {
-        run(Command::new(setup::python()?)
-            .arg("-m")
-            .args(check.split(' '))
-            .current_dir(xtask::root()))?;
-    }
     [M4.target, M0.target, RISCV_TARGET].into_iter().try_for_each(setup::target)?;
+    // Installing is mostly waiting, which the builds need not do.
+    let installing = std::thread::spawn(|| {
+        [setup::qemu, setup::chromium, setup::java, python::lint]
+            .into_iter()
+            .try_for_each(|step| step())
+    });
 
     let deny = "-- -D warnings";
     let steps = [
@@ -118,12 +121,18 @@ fn test() -> Result<()> {
         format!("build --package siltlog-core --features alloc --target {}", M0.target),
         "doc --no-deps --package siltlog-core --package siltlog --features siltlog-core/async,siltlog-core/sdmmc"
             .to_owned(),
-        // The suite also runs the firmware under QEMU, and holds it to its budgets.
-        "test --locked --workspace".to_owned(),
+        "build --locked --workspace --all-targets".to_owned(),
     ];
-    for step in steps {
-        eprintln!("xtask: cargo {step}");
-        run(cargo(&step).env("RUSTDOCFLAGS", "-D warnings"))?;
-    }
+    let started = Instant::now();
+    let step = |step: &str| {
+        eprintln!("xtask: at {} s, cargo {step}", started.elapsed().as_secs());
+        run(cargo(step).env("RUSTDOCFLAGS", "-D warnings"))
+    };
+    let built = steps.iter().try_for_each(|own| step(own));
+    installing.join().expect("installing does not panic").and(built)?;
+    // The suite also runs the firmware under QEMU, and holds it to its budgets.
+    step("test --locked --workspace")?;
+    python::test()?;
+    eprintln!("xtask: at {} s, fuzzing", started.elapsed().as_secs());
     fuzz::all(5, 1)
 }

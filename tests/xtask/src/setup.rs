@@ -20,16 +20,21 @@ pub fn has_qemu() -> bool {
 
 /// Installs QEMU, unless it is there.
 pub fn qemu() -> Result<()> {
-    program(QEMU, "qemu")
+    program(QEMU, QEMU, "qemu")
 }
 
 /// Installs Chromium, unless it is there.
 pub fn chromium() -> Result<()> {
-    program("chromium", "chromium")
+    program("chromium", "chromium", "chromium")
 }
 
-/// Installs a program that Debian has a package of that name for, or else Homebrew's `formula`.
-fn program(name: &str, formula: &str) -> Result<()> {
+/// Installs Java, which Spark needs, unless it is there.
+pub fn java() -> Result<()> {
+    program("java", "default-jre-headless", "openjdk@17")
+}
+
+/// Installs a program from Debian's `package`, or else Homebrew's `formula`.
+fn program(name: &str, package: &str, formula: &str) -> Result<()> {
     if answers(name, &["--version"]) {
         return Ok(());
     }
@@ -42,7 +47,7 @@ fn program(name: &str, formula: &str) -> Result<()> {
             command
         };
         run(apt().arg("update"))?;
-        run(apt().args(["install", "-y", "--no-install-recommends", name]))
+        run(apt().args(["install", "-y", "--no-install-recommends", package]))
     } else if answers("brew", &["--version"]) {
         run(Command::new("brew").args(["install", formula]))
     } else {

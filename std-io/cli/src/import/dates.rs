@@ -223,7 +223,9 @@ pub fn offset(text: &mut &str) -> Option<i64> {
         let (hours, minutes) = match number(&mut rest)? {
             (both, 4) => (both / 100, both % 100),
             (hours, 1..=2) if rest.starts_with(':') => (hours, sixtieths(&mut rest)?),
-            (hours, 1..=2) => (hours, 0),
+            (hours, 1..=2) => {
+                (hours, word(&mut rest, &[".5", ".75"]).map_or(0, |part| [30, 45][part]))
+            }
             _ => return None,
         };
         (hours <= 14 && minutes < 60).then(|| sign * i64::from(hours * 60 + minutes) * 60 * SECOND)

@@ -123,6 +123,7 @@ impl Import {
             );
         }
         let extension = self.input.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        ensure!(extension != "silt", "this is a log already; `silt compact` writes one anew");
         let starts_an_object = || {
             anyhow::Ok(
                 BufReader::new(decoded(File::open(path)?))

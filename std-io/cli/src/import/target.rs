@@ -9,7 +9,7 @@ use siltlog::core::limits::MAX_DEVICE_LEN;
 use siltlog::core::schema::{LeafType, Schema, Shape, TimeUnit};
 use siltlog::core::writer::{Memory, WRITER_LEN, least_buffer};
 use siltlog::core::{self as core, WriteError};
-use siltlog::{Config, Dynamic, Identity, Index, Stream, Tree, WriteOptions, Writer};
+use siltlog::{Config, Dynamic, Identity, Stream, Tree, WriteOptions, Writer};
 
 use super::folder::Folder;
 use super::json;
@@ -92,14 +92,14 @@ impl Target {
                 let mut log =
                     core::Writer::with_streams::<1>(&mut buffer, config).map_err(explain)?;
                 let stream = log.dynamic_stream(name, schema).map_err(explain)?;
-                self.copy(content, &tree, Writer::from_core(log, sink), stream)?
+                self.copy(content, Writer::from_core(log, sink), stream)?
             } else {
                 let mut options = WriteOptions::default();
                 options.config = config;
                 options.config.metadata = &metadata;
                 let mut log = Writer::new(sink, options)?;
                 let stream = log.dynamic_stream(name, &tree)?;
-                self.copy(content, &tree, log, stream)?
+                self.copy(content, log, stream)?
             };
             Ok(Written { rows, len: file.metadata()?.len() })
         })
@@ -135,14 +135,11 @@ impl Target {
     fn copy(
         &self,
         content: Content,
-        tree: &Tree,
         mut log: Writer<impl Write, impl Memory>,
         stream: Stream<Dynamic>,
     ) -> Result<u64> {
         if let Some(key) = &self.key {
-            let is_time = tree.time_field().is_some_and(|time| time.name == *key);
-            log.index(stream, if is_time { Index::Keys(key) } else { Index::Bloom(key) })
-                .with_context(|| format!("--key {key}"))?;
+            log.index_key(stream, key).with_context(|| format!("--key {key}"))?;
         }
         let rows = match content {
             Content::Folder(folder) => folder.copy(&mut log, stream)?,

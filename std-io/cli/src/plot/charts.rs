@@ -7,7 +7,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{Array, ArrayRef, Float64Array, RecordBatch, UInt64Array};
 use arrow_buffer::NullBuffer;
-use arrow_schema::{DataType, Field, Schema, TimeUnit};
+use arrow_schema::{DataType, Field, Schema};
 use siltlog::core::schema::Shape;
 use siltlog::{StreamInfo, Tree};
 
@@ -159,19 +159,22 @@ impl Line {
     }
 }
 
-/// Numbers as they are, and timestamps and durations as seconds.
+/// Numbers as they are, and dates, times and durations as seconds.
 pub fn floats(array: &ArrayRef) -> Result<Float64Array> {
-    let (DataType::Timestamp(tick, _) | DataType::Duration(tick)) = array.data_type() else {
-        return Ok(arrow_cast::cast(array, &DataType::Float64)?.as_primitive().clone());
+    let (nanoseconds, stored) = match array.data_type() {
+        DataType::Timestamp(tick, _) | DataType::Duration(tick) | DataType::Time64(tick) => {
+            (siltlog::arrow::tick(*tick).nanoseconds().into(), DataType::Int64)
+        }
+        DataType::Time32(tick) => {
+            (siltlog::arrow::tick(*tick).nanoseconds().into(), DataType::Int32)
+        }
+        DataType::Date32 => (86_400e9, DataType::Int32),
+        DataType::Date64 => (1e6, DataType::Int64),
+        _ => return Ok(arrow_cast::cast(array, &DataType::Float64)?.as_primitive().clone()),
     };
-    let per_second = match tick {
-        TimeUnit::Second => 1.0,
-        TimeUnit::Millisecond => 1e3,
-        TimeUnit::Microsecond => 1e6,
-        TimeUnit::Nanosecond => 1e9,
-    };
-    let ticks = floats(&arrow_cast::cast(array, &DataType::Int64)?)?;
-    Ok(ticks.unary::<_, Float64Type>(|ticks| ticks / per_second))
+    let per_second: f64 = 1e9 / nanoseconds;
+    Ok(floats(&arrow_cast::cast(array, &stored)?)?
+        .unary::<_, Float64Type>(|ticks| ticks / per_second))
 }
 
 fn children<'a>(parents: impl IntoIterator<Item = &'a Tree>, name: &str) -> Vec<&'a Tree> {

@@ -26,8 +26,10 @@ pub struct Column {
 impl Column {
     fn of(field: &Field) -> Result<Self> {
         let (is_date, unit) = match field.data_type() {
-            DataType::Timestamp(..) => (true, None),
-            DataType::Duration(_) => (false, Some("s".into())),
+            DataType::Timestamp(..) | DataType::Date32 | DataType::Date64 => (true, None),
+            DataType::Duration(_) | DataType::Time32(_) | DataType::Time64(_) => {
+                (false, Some("s".into()))
+            }
             number if number.is_numeric() => (false, unit(field).map(Into::into)),
             _ => {
                 let name = field.name();

@@ -183,6 +183,63 @@ fn what_is_ambiguous_is_refused_with_the_option_that_settles_it() {
 }
 
 #[test]
+fn odd_lines_do_not_pass_for_the_header_nor_odd_cells_for_the_dialect() {
+    let folder = Folder::new();
+    for (csv, types, rows) in [
+        ("temp\n21.5\nERR\n21.6\n21.5\n", "temp:string", 4),
+        ("t,v\n0,1\nSD error,retrying\n1,2\n2,3\n3,4\n", "t:string v:string", 5),
+        ("name,score\nann,5\nbob,absent\ncy,3\ndi,4\ned,5\n", "name:string score:string", 5),
+        (
+            "name,a,b\nann,absent,absent\nbob,2,3\ncy,3,4\ndi,4,5\n",
+            "name:string a:string b:string",
+            4,
+        ),
+        ("name,,city\nann,a,Rome\nbob,b,Oslo\n", "name:string column2:string city:string", 2),
+        (",name,city\n0,ann,Rome\n1,bob,Oslo\n", "column1:i64 name:string city:string", 2),
+        ("1000,ovf,3\n2000,1,3\n3000,2,3\n", "column1:i64 column2:string column3:i64", 3),
+        (
+            "x-axis,1,2\nsecond,Volt,Volt\n0,1,2\n1,1,2\n",
+            "x-axis:i64:second 1:i64:Volt 2:i64:Volt",
+            2,
+        ),
+        ("Device,ABC\nSerial,123\nn,temp\n1,2.5\n2,3.5\n3,4\n", "n:i64 temp:f64", 3),
+        (
+            "n,volts,channels\n0,3.301,\"1,2\"\n1,3.298,\"1,2\"\n",
+            "n:i64 volts:f64 channels:string",
+            2,
+        ),
+        ("0;21,5\n1;21,6\n", "column1:i64 column2:f64", 2),
+        ("# n a\n1 2\n4 5\n", "n:i64 a:i64", 2),
+        ("Depth (m)   Heat (C)\n0     1.5\n10    2.5\n", "Depth:i64:m Heat:f64:C", 2),
+    ] {
+        let run = folder.guess(csv, "");
+        assert!(
+            run.err.contains(&format!("wrote {rows} rows")) && folder.types() == types,
+            "{csv}{}{}",
+            run.err,
+            folder.types()
+        );
+    }
+    folder.reads(
+        b"n,I (\xb5A),dust [\xb5g/m\xb3]\n1,2,3\n",
+        "",
+        "n:i64 I:i64:µA dust:i64:µg/m³",
+        "n,I,dust\n1,2,3\n",
+    );
+    fails(folder.guess("temp\n21,5\n22,5\n", ""), 1, "--separator , or --decimal comma");
+    folder.reads("temp\n21,5\n22,5\n", "--decimal comma", "temp:f64", "temp\n21.5\n22.5\n");
+    fails(folder.guess("a\tb\n1.234\t1,5\n", ""), 1, "--decimal point or");
+    fails(folder.guess("day\n24.01.13\n24.01.14\n", ""), 1, "--dates dmy or --dates ymd");
+
+    // With no clock that has dates, a column of them serves, and otherwise no row is passed over in silence.
+    folder.guess("day,n\n2024-01-01,1\n2024-01-02,5\n", "");
+    assert_eq!(folder.silt("cat data.silt -c n --from 2024-01-02").out, "n\n5\n");
+    assert_eq!(folder.silt("plot data.silt --x day -o day.html").status, 0);
+    folder.guess("time_ms,n\n1,1\n", "");
+    fails(folder.silt("cat data.silt --from 2024-01-02"), 2, "has no dates");
+}
+
+#[test]
 fn a_late_value_counts_as_much_as_an_early_one() {
     let folder = Folder::new();
     // The last rows lie past the first sheet.
@@ -196,7 +253,7 @@ fn a_late_value_counts_as_much_as_an_early_one() {
         ("1", "007", "string", "\"007\"", "is text"),
         ("1", "ERR", "string", "ERR", r#""ERR" on line 2002 is unlike "1" on line 2"#),
         ("1", "NA", "i64?", "", "words such as NA are null in the column \"v\": line 2002"),
-        ("1.234", "1.234,5", "f64", "1234.5", ""),
+        ("1,234", "1,234.5", "f64", "1234.5", ""),
         ("01/02/2024", "01/13/2024", "i32:date", "2024-01-13", ""),
         ("01/01/2024", "13/01/2024", "i32:date", "2024-01-13", ""),
         (

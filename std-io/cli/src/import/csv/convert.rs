@@ -190,7 +190,7 @@ impl Conversion<'_> {
         let parsed = match date_cell {
             Some(date) => parser
                 .number(&format!("{} {text}", trimmed(self.sheet.cell(record, *date).text)), field),
-            None => parser.number(text, field),
+            None => parser.number(self.unguarded(text), field),
         };
         match parsed {
             Err(_) if field.optional && is_missing(text) => {
@@ -235,6 +235,14 @@ impl Conversion<'_> {
         }
     }
 
+    /// Without the `'` that keeps a spreadsheet from running it.
+    #[inline]
+    fn unguarded<'a>(&self, text: &'a str) -> &'a str {
+        text.strip_prefix('\'')
+            .filter(|formula| !self.of.verbatim && is_formula(formula.as_bytes()))
+            .unwrap_or(text)
+    }
+
     fn place(&self, record: &Record) -> String {
         format!("line {}, column {:?}", record.line, self.column.field.name)
     }
@@ -256,14 +264,10 @@ impl Conversion<'_> {
                 let text = if has_schema || is_quoted { cell.text } else { trimmed(cell.text) };
                 let is_needed =
                     has_schema && !column.field.optional && column.cell < record.cells.len().max(1);
-                match text.strip_prefix('\'') {
-                    Some(formula) if !self.of.verbatim && is_formula(formula.as_bytes()) => {
-                        take(Some(formula))
-                    }
-                    _ if text.is_empty() && !is_quoted && !is_needed => {
-                        self.null(record).and_then(|()| take(None))
-                    }
-                    _ => take(Some(text)),
+                if text.is_empty() && !is_quoted && !is_needed {
+                    self.null(record).and_then(|()| take(None))
+                } else {
+                    take(Some(self.unguarded(text)))
                 }
             };
             convert().with_context(|| self.place(record))

@@ -7,7 +7,7 @@ use siltlog::core::schema::TimeUnit;
 use crate::import::dates;
 
 const UNITS: &str = "s ms us ns sec min h hr m mm cm km ft in g mg kg l ml V mV kV A mA uA mAh Ah W mW kW Wh kWh VA Hz kHz MHz Pa hPa kPa MPa bar mbar psi \
-    K C F N Nm J T uT lx lux ppm ppb pH dB dBm deg Deg degC degF rad rpm RPM dps kn kt mph ohm Ohm Volts volts meters seconds counts TS RN";
+    K C F N Nm J T uT lx lux ppm ppb pH dB dBm deg Deg degC degF rad rpm RPM dps kn kt mph ohm Ohm Volt Volts volt volts Ampere meters second seconds counts TS RN";
 
 #[derive(Clone, Default)]
 pub struct Heading {
@@ -48,6 +48,19 @@ fn split_unit(heading: &str) -> Option<(&str, &str)> {
         without_brackets(bracketed).filter(|unit| !unit.is_empty() && !name.trim().is_empty())?;
     (is_unit(unit) || heading.ends_with(']') && unit.parse::<u32>().is_err())
         .then_some((name.trim_end(), unit))
+}
+
+/// A header's names without the `#` that makes it a comment, and with units that a space has parted from them.
+pub fn mended(cells: Vec<&str>, separator: u8) -> Vec<String> {
+    let mut names = Vec::<String>::new();
+    for (index, cell) in cells.into_iter().enumerate() {
+        match (names.last_mut(), separator) {
+            (None, b' ') if cell == "#" => {}
+            (Some(name), b' ') if without_brackets(cell).is_some() => name.extend([" ", cell]),
+            _ => names.push(cell.strip_prefix("# ").filter(|_| index == 0).unwrap_or(cell).into()),
+        }
+    }
+    names
 }
 
 /// The headings of `width` columns, from the header's cells and those of a row of units.

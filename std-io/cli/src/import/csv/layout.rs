@@ -6,11 +6,12 @@ use anyhow::{Context, Result, ensure};
 
 use super::Options;
 use super::facts::{NUMBER, is_missing, is_value, ways_of};
-use super::headings::{Heading, headings, is_unit};
+use super::headings::{Heading, headings, is_unit, mended};
 use super::records::Records;
+use super::separator::{self, SEPARATORS};
 use super::sheet::{Record, Sheet, trimmed};
+use crate::import::numbers::short_integer;
 
-const SEPARATORS: [u8; 5] = *b",;\t| ";
 /// The header must start within this many lines, and twice as many are looked at.
 const MAX_TITLE_LINES: usize = 200;
 /// Rows of units and the like, between the header and the values.
@@ -19,8 +20,6 @@ const MAX_SUBHEADERS: usize = 3;
 const MAX_TITLE_ROWS: usize = 8;
 /// The rows that show what each column holds.
 const BODY_ROWS: usize = 32;
-/// The lines and bytes that the separator is guessed from.
-const SNIFFED: (usize, usize) = (12, 4 << 10);
 
 #[derive(Clone)]
 pub struct Layout {
@@ -32,6 +31,8 @@ pub struct Layout {
     pub first_line: u64,
     /// The lines before that which are neither names nor units.
     pub title: Vec<String>,
+    /// Nothing but its place says that the header is one.
+    pub is_header_guessed: bool,
     /// The first column has numbers, dates or the like.
     pub starts_with_values: bool,
     /// The cells of each line up to the rows.
@@ -125,38 +126,49 @@ impl Head {
         (values.len(), words)
     }
 
+    fn is_row(&self, record: &Record, valued: &[bool]) -> bool {
+        let (values, words) = self.in_valued(record, valued);
+        words.is_empty() && 2 * values > valued.iter().filter(|&&valued| valued).count()
+    }
+
     /// The record with the most names, among those that have words where later ones have values.
     fn find_header(&self, valued: &[bool]) -> Option<usize> {
         let records = self.sheet.records.iter().take(MAX_TITLE_LINES);
         let filled = |record| self.sheet.words(record).filter(|cell| !cell.is_empty());
         if !valued.contains(&true) {
-            let most =
-                records.clone().map(|record| filled(record).count().min(valued.len())).max()?;
-            return records.into_iter().position(|record| filled(record).count() >= most);
+            return records
+                .into_iter()
+                .position(|record| 2 * filled(record).count() > valued.len());
         }
         let (mut best, mut rows_of_values) = (None, 0);
         for (index, record) in records.enumerate() {
             let (values, words) = self.in_valued(record, valued);
             let is_wide = 2 * record.cells.len() > valued.len();
             rows_of_values = if is_wide && values > words.len() { rows_of_values + 1 } else { 0 };
-            // A title such as `Serial,123` looks like a row, so it takes a few to end the search.
-            if rows_of_values
-                > if best.is_some_and(|(is_full, _, _)| is_full) { 0 } else { MAX_TITLE_ROWS }
-            {
+            let has_header = best.is_some_and(|(_, index): (_, usize)| {
+                2 * filled(&self.sheet.records[index]).count() > valued.len()
+            });
+            if rows_of_values > MAX_TITLE_ROWS || has_header && self.is_row(record, valued) {
                 break;
             }
-            if is_wide && !words.is_empty() && (values == 0 || index == 0 || words.len() > values) {
-                let names = filled(record)
-                    .filter(|cell| !is_unit(cell) && !is_value(cell))
-                    .collect::<HashSet<_>>()
-                    .len();
-                let is_full = words.len() == valued.iter().filter(|&&valued| valued).count()
-                    && valued.len() > 2;
-                best = best.max(Some((is_full, names, index)));
+            // The first line may have numbers for names, as `time,400,500` has, or no name for an index.
+            let is_likely = match (index, values) {
+                (0, 0) => true,
+                (0, _) => !words.is_empty() && !is_value(trimmed(self.sheet.cell(record, 0).text)),
+                _ => words.len() > values,
+            };
+            if is_wide && is_likely {
+                best = best.max(Some((
+                    filled(record)
+                        .filter(|cell| !is_unit(cell) && !is_value(cell))
+                        .collect::<HashSet<_>>()
+                        .len(),
+                    index,
+                )));
             }
         }
         // The same names again are those of a logger that has restarted.
-        let best = &self.sheet.records[best?.2];
+        let best = &self.sheet.records[best?.1];
         self.sheet
             .records
             .iter()
@@ -168,45 +180,20 @@ impl Head {
         let records = self.sheet.records.iter().skip(header + 1).take(MAX_SUBHEADERS).enumerate();
         let is_subheader = |&(index, record): &(usize, &Record)| {
             let (values, words) = self.in_valued(record, valued);
+            let has_text = self
+                .sheet
+                .words(record)
+                .zip(valued)
+                .any(|(cell, valued)| !valued && !cell.is_empty());
             let is_rule =
                 self.sheet.words(record).all(|cell| cell.bytes().all(|byte| b"-=".contains(&byte)));
             values == 0
                 && (is_rule
-                    || words.len() > usize::from(index == 0)
-                    || words.iter().any(|word| is_unit(word)))
+                    || words.iter().any(|word| is_unit(word))
+                    || words.len() > usize::from(index == 0) && (index > 0 || !has_text))
         };
         records.take_while(is_subheader).count()
     }
-}
-
-fn guess_separator(text: &str) -> u8 {
-    let lines: Vec<_> = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).collect();
-    let lengths = lines
-        .iter()
-        .rev()
-        .take(SNIFFED.0)
-        .scan(0, |len, line| Some(std::mem::replace(len, *len + line.len())));
-    let count = lengths.take_while(|&before| before < SNIFFED.1).count();
-    let sample = &lines[lines.len() - count..];
-    // The library takes decimal commas for separators, so they are hidden where another is in most lines.
-    let rules = |other: char| {
-        let having = |least| {
-            2 * sample.iter().filter(|line| line.matches(other).count() >= least).count()
-                > sample.len()
-        };
-        having(1) && lines.iter().any(|line| line.contains(other) && !line.contains(','))
-            || having(2)
-                && lines.iter().filter(|line| line.contains(',')).all(|line| line.contains(other))
-    };
-    let sample = sample
-        .join("\n")
-        .replace(',', if [';', '\t', '|'].into_iter().any(rules) { "." } else { "," });
-    let sniffed = csv_nose::Sniffer::new().sniff_bytes(sample.as_bytes());
-    sniffed
-        .ok()
-        .map(|found| found.dialect.delimiter)
-        .filter(|found| SEPARATORS.contains(found))
-        .unwrap_or(b',')
 }
 
 impl Layout {
@@ -236,7 +223,7 @@ impl Layout {
                 });
                 best.unwrap_or_else(|complete| complete).1
             }
-            None => guess_separator(text),
+            None => separator::guess(text, options.decimal),
         });
         let layout = Self::of_head(text, Head::cut(text, separator, false), false, names, options)?;
         if layout.skip_spaces {
@@ -254,6 +241,7 @@ impl Layout {
         options: &Options,
     ) -> Result<Self> {
         let (sheet, valued) = (&head.sheet, head.valued_columns());
+        let is_found = options.header.is_none() && names.is_none();
         let header = match (options.header, names) {
             (Some(0), _) => None,
             (Some(line), _) => {
@@ -282,7 +270,20 @@ impl Layout {
             index.map_or(Vec::new(), |index| sheet.words(&sheet.records[index]).collect())
         };
         let line = |index: Option<usize>| index.map(|index| sheet.records[index].line);
-        let (names, rows) = (words(header), &sheet.records[first..]);
+        let (names, rows) = (mended(words(header), head.separator), &sheet.records[first..]);
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        let is_pair = |record: &Record| {
+            record.cells.len() == 2 && sheet.words(record).all(|cell| short_integer(cell).is_some())
+        };
+        ensure!(
+            !(header.is_none()
+                && options.header.is_none()
+                && options.separator.is_none()
+                && head.separator == b','
+                && first == 1
+                && rows.iter().all(is_pair)),
+            "the commas may part two columns or be decimal marks; say which with --separator , or --decimal comma"
+        );
         let width = if header.is_some() {
             names.len()
         } else {
@@ -328,10 +329,12 @@ impl Layout {
             units_line: line(units),
             first_line,
             title: above.chain(below).filter(|text| !text.is_empty()).collect(),
+            is_header_guessed: is_found
+                && (!valued.contains(&true) || names.iter().any(|name| is_value(name))),
             starts_with_values: valued.first() == Some(&true),
             head: sheet.records[..first]
                 .iter()
-                .filter(|_| valued.contains(&true))
+                .filter(|record| valued.contains(&true) && !head.is_row(record, &valued))
                 .map(|record| sheet.words(record).map(Into::into).collect())
                 .collect(),
             has_bare_cells: cells(&sheet.records[header.unwrap_or(first)..]).next().is_some(),

@@ -11,6 +11,7 @@ mod layout;
 mod plan;
 mod records;
 mod rows;
+mod separator;
 mod sheet;
 
 use std::collections::HashSet;
@@ -100,12 +101,25 @@ pub type Consumer<'a, T> =
 fn guess_encoding(file: File) -> Result<&'static Encoding> {
     let (mut input, mut detector) =
         (BufReader::with_capacity(READ_LEN, file), EncodingDetector::new(Iso2022JpDetection::Deny));
+    if Encoding::for_bom(input.fill_buf()?).is_some() {
+        return Ok(encoding_rs::UTF_8);
+    }
     while let bytes @ [_, ..] = input.fill_buf()?
         && !detector.feed(bytes, false)
     {
         input.consume(input.buffer().len());
     }
-    Ok(detector.guess(None, Utf8Detection::Allow))
+    // The library takes the µ of a unit for half of a Chinese character.
+    let has_only_signs = !input.buffer().is_ascii()
+        && input
+            .buffer()
+            .iter()
+            .all(|byte| byte.is_ascii() || b"\xb0\xb1\xb2\xb3\xb5\xb7".contains(byte));
+    Ok(if has_only_signs {
+        encoding_rs::WINDOWS_1252
+    } else {
+        detector.guess(None, Utf8Detection::Allow)
+    })
 }
 
 fn text(file: impl Read, encoding: &'static Encoding) -> impl BufRead {
@@ -309,17 +323,19 @@ impl<'a> Table<'a> {
         missing: &[Count],
     ) -> Vec<String> {
         let Layout { header_line, units_line, first_line, title, .. } = &self.layout;
-        let place = match (header_line, units_line) {
-            (None, _) => Some(format!(
-                "no line has the columns' names, and the rows start at line {first_line}; if one has, name it with --header"
-            )),
-            (Some(header), Some(units)) => Some(format!(
-                "the names are on line {header}, their units on line {units}, and the rows start at line {first_line}"
-            )),
-            (Some(header), None) => (!title.is_empty()).then(|| {
-                format!("the names are on line {header}, and the rows start at line {first_line}")
-            }),
-        };
+        let units =
+            units_line.map_or(String::new(), |line| format!(", their units on line {line}"));
+        let place = match header_line {
+    None => Some(format!("no line has the columns' names, and the rows start at line {first_line}; if one has, name it with --header")),
+    Some(header) => (!title.is_empty() || units_line.is_some() || self.layout.is_header_guessed).then(|| format!("the names are on line {header}{units}, and the rows start at line {first_line}; if not, say so with --header")),
+};
+        let encoding = (self.options.encoding.is_none() && self.encoding != encoding_rs::UTF_8)
+            .then(|| {
+                format!(
+                    "the text is read as {}; if it is not, say so with --encoding",
+                    self.encoding.name()
+                )
+            });
         let counted = |count: Count, what: String| {
             (count.times > 0).then(|| {
                 format!(
@@ -345,8 +361,9 @@ impl<'a> Table<'a> {
                 format!("words such as NA are null in the column {:?}", column.field.name),
             )
         });
-        place
+        encoding
             .into_iter()
+            .chain(place)
             .chain(plan.notes.iter().cloned())
             .chain(odd.into_iter().chain(nulls).flatten())
             .collect()

@@ -75,18 +75,32 @@ impl Evidence<'_> {
             _ => None,
         };
         let (facts, separator) = (&self.facts[cell], self.layout.separator);
-        let Some(doubtful) = &facts.doubtful else {
-            return Ok(self.options.decimal.or(only(facts)).unwrap_or(DecimalMark::Point));
+        // Where commas part the cells and any number has a point, one in quotes is more likely a list.
+        let has_point = |facts: &Facts| {
+            only(facts) == Some(DecimalMark::Point)
+                || facts.doubtful.as_ref().is_some_and(|cell| cell.1.contains('.'))
         };
-        let others =
-            DecimalMark::BOTH.map(|mark| self.facts.iter().any(|facts| only(facts) == Some(mark)));
-        Ok(match (self.options.decimal.or(only(facts)), others, doubtful.1.contains(',')) {
-            (Some(mark), ..) => mark,
-            (_, [true, false], _) => DecimalMark::Point,
-            (_, [false, true], _) => DecimalMark::Comma,
-            (_, [false, false], false) if separator != b';' => DecimalMark::Point,
-            (_, [false, false], true) if separator == b';' => DecimalMark::Comma,
-            (.., has_comma) => bail!(
+        if let Some(mark) =
+            self.options.decimal.or((separator == b',' && self.facts.iter().any(has_point))
+                .then_some(DecimalMark::Point))
+        {
+            return Ok(mark);
+        }
+        let Some(doubtful) = &facts.doubtful else {
+            return Ok(only(facts).unwrap_or(DecimalMark::Point));
+        };
+        let shown_by = |mark| {
+            only(facts).map_or_else(
+                || self.facts.iter().any(|facts| only(facts) == Some(mark)),
+                |own| own == mark,
+            )
+        };
+        Ok(match (DecimalMark::BOTH.map(shown_by), doubtful.1.contains(','), separator == b';') {
+            ([true, false], ..) | ([false, false], false, false) => DecimalMark::Point,
+            ([false, true], true, _) | ([false, true], _, true) | ([false, false], true, true) => {
+                DecimalMark::Comma
+            }
+            (_, has_comma, _) => bail!(
                 "the {} in {} may be a decimal mark or group thousands; say which the mark is with --decimal point or --decimal comma",
                 if has_comma { "comma" } else { "point" },
                 shown(&facts.doubtful)
@@ -101,6 +115,12 @@ impl Evidence<'_> {
             DateOrder::ALL
                 .into_iter()
                 .filter(|&order| facts.ways & DATED << order as u32 != 0)
+                // Nobody writes the month first with dots, unless no other order will do.
+                .filter(|&order| {
+                    order != DateOrder::Mdy
+                        || facts.ways & DOTS == 0
+                        || facts.ways / DATED & 0b101 == 0
+                })
                 .collect::<Vec<_>>()
         };
         let elsewhere = |order| self.facts.iter().any(|other| allowed(other) == [order]);
@@ -108,8 +128,6 @@ impl Evidence<'_> {
             (Some(order), _) | (_, &[order]) => order,
             (_, []) => DateOrder::Dmy,
             (_, &[first, ..]) if facts.ways & ONE_DAY != 0 => first,
-            // Nobody writes the month first with dots.
-            (_, [DateOrder::Dmy, ..]) if facts.ways & DOTS != 0 => DateOrder::Dmy,
             (_, orders)
                 if let [order] = orders
                     .iter()
@@ -120,7 +138,7 @@ impl Evidence<'_> {
                 order
             }
             (_, orders) => bail!(
-                "no date shows whether the day or the month comes first, as in {}; say so with {}",
+                "no date shows which of its numbers is the day, as in {}; say so with {}",
                 shown(&facts.first_value),
                 orders
                     .iter()
@@ -340,7 +358,11 @@ impl Evidence<'_> {
                 // With the wrong mark given, the first cell that does not fit is named.
                 (
                     fitting.map_or(
-                        if has(NUMBER << mark) { LeafType::Text } else { number(NumberType::F64) },
+                        if has(NUMBER << mark) || self.options.decimal.is_none() {
+                            LeafType::Text
+                        } else {
+                            number(NumberType::F64)
+                        },
                         |(_, ty)| number(ty),
                     ),
                     None,
