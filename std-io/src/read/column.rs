@@ -107,11 +107,11 @@ impl ColumnData {
             usage.map_or(Ok(()), |usage| usage.add_numbers::<T>(chunk, count))
         }
         let count = self.append_levels(&chunk, rows)?;
-        let usage = self.usage.as_deref_mut().map(|usage| {
+        let mut usage = self.usage.as_deref_mut();
+        if let Some(usage) = &mut usage {
             (usage.bytes, usage.values) =
                 (usage.bytes + chunk.stored_len as u64, usage.values + count as u64);
-            usage
-        });
+        }
         match &mut self.values {
             Values::U8(values) => numbers(host, &chunk, values, count, usage)?,
             Values::U16(values) => numbers(host, &chunk, values, count, usage)?,

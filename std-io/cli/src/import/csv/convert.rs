@@ -276,7 +276,10 @@ impl Conversion<'_> {
 
     fn text(&self) -> Result<ArrayRef> {
         let mut builder = StringBuilder::with_capacity(self.sheet.records.len(), 0);
-        self.strings(|text| Ok(builder.append_option(text)))?;
+        self.strings(|text| {
+            builder.append_option(text);
+            Ok(())
+        })?;
         Ok(Arc::new(builder.finish()))
     }
 
@@ -285,7 +288,8 @@ impl Conversion<'_> {
             (BinaryBuilder::with_capacity(self.sheet.records.len(), 0), Vec::new());
         self.strings(|text| {
             text.map(|text| self.column.parser.bytes(text, &mut decoded)).transpose()?;
-            Ok(builder.append_option(text.map(|_| &decoded)))
+            builder.append_option(text.map(|_| &decoded));
+            Ok(())
         })?;
         Ok(Arc::new(builder.finish()))
     }

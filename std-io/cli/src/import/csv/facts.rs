@@ -17,6 +17,8 @@ pub const NUMBER: Ways = 1 << 7;
 /// A date, with or without a time. A bit for each [`DateOrder`].
 pub const DATED: Ways = 1 << 9;
 pub const TIME_OF_DAY: Ways = 1 << 12;
+pub const ANY_NUMBER: Ways = NUMBER * 0b11;
+pub const ANY_DATE: Ways = DATED * 0b111;
 const ANY_VALUE: Ways = (1 << 13) - 1;
 /// These only tell more about dates and times.
 pub const NO_TIME: Ways = 1 << 13;
@@ -26,6 +28,11 @@ pub const SECONDS: Ways = 1 << 16;
 pub const DOTS: Ways = 1 << 17;
 /// Every order gives the same day, or no day.
 pub const ONE_DAY: Ways = 1 << 18;
+
+/// For each decimal mark, whether it gives a number.
+pub fn marks(ways: Ways) -> [bool; 2] {
+    DecimalMark::BOTH.map(|mark| ways & NUMBER << mark as u32 != 0)
+}
 
 /// What stands for a missing value in a column that is not text.
 pub fn is_missing(text: &str) -> bool {
@@ -153,18 +160,18 @@ pub fn is_quoted_code(cell: Cell, separator: u8) -> bool {
     cell.quoted
         && cell.text.ends_with(|c: char| c.is_ascii_digit())
         && !cell.text.as_bytes().contains(&separator)
-        && ways_of(trimmed(cell.text)).0 & (NUMBER * 0b11) != 0
+        && ways_of(trimmed(cell.text)).0 & ANY_NUMBER != 0
 }
 
 impl Facts {
     pub fn is_text(&self) -> bool {
-        self.ways & ANY_VALUE & !(NUMBER * 0b11) == 0
-            || self.ways & (DATED * 0b111) != 0 && self.ways & (ZONED | NO_ZONE) == 0
+        self.ways & ANY_VALUE & !ANY_NUMBER == 0
+            || self.ways & ANY_DATE != 0 && self.ways & (ZONED | NO_ZONE) == 0
     }
 
     /// Whether a number with a point or a comma has been seen.
     pub fn knows_mark(&self) -> bool {
-        self.doubtful.is_some() || self.ways / NUMBER & 0b11 != 0b11
+        self.doubtful.is_some() || marks(self.ways) != [true; 2]
     }
 
     /// Whether a valid date tells nothing new: it is laid out like the first, and their order is plain.
@@ -202,10 +209,10 @@ impl Facts {
             return;
         }
         self.first_value.get_or_insert_with(example);
-        if self.doubtful.is_none() && ways / NUMBER & 0b11 == 0b11 && text.contains(['.', ',']) {
+        if self.doubtful.is_none() && marks(ways) == [true; 2] && text.contains(['.', ',']) {
             self.doubtful = Some(example());
         }
-        self.narrow(if is_code { ways & (NUMBER * 0b11) } else { ways }, example);
+        self.narrow(if is_code { ways & ANY_NUMBER } else { ways }, example);
         self.decimals = self.decimals.max(decimals);
     }
 

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Context, Result, ensure};
 
 use super::Options;
-use super::facts::{NUMBER, is_missing, is_value, ways_of};
+use super::facts::{ANY_NUMBER, is_missing, is_value, ways_of};
 use super::headings::{Heading, headings, is_unit, mended};
 use super::records::Records;
 use super::separator::{self, SEPARATORS};
@@ -339,7 +339,7 @@ impl Layout {
                 .collect(),
             has_bare_cells: cells(&sheet.records[header.unwrap_or(first)..]).next().is_some(),
             has_bare_numbers: cells(rows)
-                .any(|cell| ways_of(trimmed(cell.text)).0 & (NUMBER * 0b11) != 0),
+                .any(|cell| ways_of(trimmed(cell.text)).0 & ANY_NUMBER != 0),
         })
     }
 }

@@ -69,9 +69,9 @@ fn shown(example: &Option<Example>) -> String {
 impl Evidence<'_> {
     /// The decimal mark of a column: the one that its own cells allow, or else the other columns'.
     fn mark(&self, cell: usize) -> Result<DecimalMark> {
-        let only = |facts: &Facts| match facts.ways / NUMBER & 0b11 {
-            0b01 => Some(DecimalMark::Point),
-            0b10 => Some(DecimalMark::Comma),
+        let only = |facts: &Facts| match marks(facts.ways) {
+            [true, false] => Some(DecimalMark::Point),
+            [false, true] => Some(DecimalMark::Comma),
             _ => None,
         };
         let (facts, separator) = (&self.facts[cell], self.layout.separator);
@@ -119,7 +119,7 @@ impl Evidence<'_> {
                 .filter(|&order| {
                     order != DateOrder::Mdy
                         || facts.ways & DOTS == 0
-                        || facts.ways / DATED & 0b101 == 0
+                        || facts.ways & ANY_DATE == DATED << order as u32
                 })
                 .collect::<Vec<_>>()
         };
@@ -185,7 +185,7 @@ impl Evidence<'_> {
                     && self.facts[cell].ways & way != 0
             })
         };
-        let dates: Vec<_> = having(DATED * 0b111).collect();
+        let dates: Vec<_> = having(ANY_DATE).collect();
         let &[date] = &dates[..] else { return None };
         let time = having(TIME_OF_DAY).find(|time| time.abs_diff(date) == 1);
         let is_always_dated =
@@ -334,10 +334,8 @@ impl Evidence<'_> {
             ),
             _ if facts.is_text() => (LeafType::Text, None),
             _ if has(BOOL) => (number(NumberType::Bool), None),
-            _ if has(DATED * 0b111) && has(NO_TIME) => {
-                (number(NumberType::I32), Some("date".into()))
-            }
-            _ if has(DATED * 0b111) || date_cell.is_some() => {
+            _ if has(ANY_DATE) && has(NO_TIME) => (number(NumberType::I32), Some("date".into())),
+            _ if has(ANY_DATE) || date_cell.is_some() => {
                 let is_zoned = has(ZONED) || self.offset(cell, date_cell).is_some();
                 (
                     number(NumberType::I64),
