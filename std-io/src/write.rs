@@ -14,7 +14,7 @@ use siltlog_core::writer::table::Column;
 use siltlog_core::writer::{Index, Memory, Owned};
 use siltlog_core::{Config, Identity, Stream, WriteError};
 
-use crate::arrow::{BatchRows, from_schema, to_stored_batch, with_columns};
+use crate::arrow::{BatchRows, from_schema, take_rows, to_stored_batch, with_columns};
 use crate::kernels::Host;
 use crate::{Error, Reader, Result, SyncedFile, Tree};
 
@@ -204,17 +204,32 @@ impl<W: io::Write, M: Memory> Writer<W, M> {
     /// leave the batch's first rows in the log. Where a clock wraps, the values are its readings.
     pub fn push_batch(&mut self, stream: Stream<Dynamic>, batch: &RecordBatch) -> Result<()> {
         let tree = Tree::of(self.log.split().0.schema(stream)?);
-        let batch = to_stored_batch(batch, &tree)?;
-        let mut rows = BatchRows::new(&batch)?;
-        rows.conform(&tree)?;
+        let mut rest = to_stored_batch(batch, &tree)?;
+        BatchRows::new(&rest)?.conform(&tree)?;
+        while rest.num_rows() > 0 {
+            let rows = take_rows(&mut rest, &tree, |field, content| {
+                self.write_blob(stream, field, content)
+            })?;
+            self.push_stored(stream, &tree, &rows)?;
+        }
+        Ok(())
+    }
+
+    fn push_stored(
+        &mut self,
+        stream: Stream<Dynamic>,
+        tree: &Tree,
+        batch: &RecordBatch,
+    ) -> Result<()> {
         // A device's writer is to give the very bytes of a device, whose blocks can end at other rows.
         let write = |columns: &[Column]| {
             self.log.write_columns(stream, columns, batch.num_rows(), &mut self.medium)
         };
-        if let Some(written) = self.is_desktop.then(|| with_columns(&batch, &tree, write)).flatten()
-        {
+        if let Some(written) = self.is_desktop.then(|| with_columns(batch, tree, write)).flatten() {
             return Ok(written?);
         }
+        let mut rows = BatchRows::new(batch)?;
+        rows.conform(tree)?;
         rows.iter().try_for_each(|row| self.push(stream, &row))
     }
 

@@ -80,14 +80,17 @@ proptest! {
         let rows = model::values(&mut rng, &tree, 300);
         let (mut first, mut second) = (Vec::new(), Vec::new());
         let mut options = WriteOptions::default();
-options.config.page_len = [1, 40, 700, 1 << 16][rng.usize(..4)];
-let mut log = Writer::new(&mut first, options).unwrap();
+        options.config.page_len = [1, 40, 700, 1 << 16][rng.usize(..4)];
+        let mut log = Writer::new(&mut first, options).unwrap();
         let stream = log.dynamic_stream("a", &tree).unwrap();
         rows.iter().for_each(|row| log.push(stream, &Typed(&tree, row)).unwrap());
         log.finish().unwrap();
 
         let batches = open(&first).scan("a").unwrap().batches().unwrap();
-        let mut log = Writer::new(&mut second, WriteOptions::default()).unwrap();
+        // In a small buffer, a batch is cut by the ends of blocks.
+        options.buffer_len = [24 << 20, 1 << 20, 300_000][rng.usize(..3)];
+        options.config.block_len = [100, 2000, 1 << 18][rng.usize(..3)];
+        let mut log = Writer::new(&mut second, options).unwrap();
         let stream = log.arrow_stream("a", &batches.schema()).unwrap();
         for batch in batches.map(Result::unwrap) {
             let half = batch.num_rows() / 2;

@@ -160,7 +160,7 @@ class Log:
         return [Split(part) for part in self._log.splits(self._name(stream), size, skip_damaged)]
 
     def _name(self, stream: str | None) -> str:
-        names = list(self.streams) if stream is None else [stream]
+        names = [own["name"] for own in self._log.streams()] if stream is None else [stream]
         if len(names) != 1:
             raise ArgumentError(f"name a stream, as the log has {names or 'none'}")
         return names[0]
@@ -191,8 +191,8 @@ def open(
     checks every byte now, instead of each when it is read. `skip_bad_files` leaves out a file that
     cannot be opened, and lists it in `Log.health`.
     """
-    sources = list(source) if isinstance(source, list | tuple) else [source]
-    paths = [os.fspath(own) for own in sources if isinstance(own, str | os.PathLike)]
+    sources = source if isinstance(source, (list, tuple)) else [source]
+    paths = [os.fspath(own) for own in sources if isinstance(own, (str, os.PathLike))]
     if not sources:
         raise ArgumentError("there is nothing to open")
     if len(paths) == len(sources):

@@ -44,6 +44,9 @@ class Options(TypedDict, total=False):
     """A batch takes whole blocks until it has so many rows."""
 
 
+OPTIONS = Options.__optional_keys__
+
+
 def spell(value: Key) -> str:
     """A value as a filter has it."""
     if isinstance(value, bytes):
@@ -64,8 +67,8 @@ class Choice:
         count: int,
         key: tuple[str | None, str] | None = None,
     ) -> None:
-        for name in options.keys() - Options.__annotations__.keys():
-            raise TypeError(f"{name!r} is not among the options {list(Options.__annotations__)}")
+        for name in options.keys() - OPTIONS:
+            raise TypeError(f"{name!r} is not among the options {sorted(OPTIONS)}")
         start, end, rows = options.get("start"), options.get("end"), options.get("rows")
         if isinstance(rows, slice):
             rows = range(count)[rows]
@@ -140,9 +143,12 @@ def has_inner_nulls(array: Any) -> bool:
 class Table(Rows):
     """Rows in memory. Those who take them share that memory."""
 
-    def __init__(self, table: _native.Table, stats: Stats) -> None:
-        self._table = table
-        self.stats = stats
+    def __init__(self, batches: _native.Batches) -> None:
+        self._table, self._stats = batches.collect(), batches.stats()
+
+    @property
+    def stats(self) -> Stats:
+        return Stats(**self._stats)
 
     def __len__(self) -> int:
         return len(self._table)
@@ -177,8 +183,7 @@ class Scan(Rows):
 
     def read(self) -> Table:
         """All rows, in memory."""
-        batches = self._start()
-        return Table(batches.collect(), Stats(**batches.stats()))
+        return Table(self._start())
 
     def to_pandas(self) -> pandas.DataFrame:
         return self.read().to_pandas()

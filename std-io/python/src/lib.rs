@@ -19,11 +19,17 @@ fn silt(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
     py.detach(|| siltlog_cli::run(arguments))
 }
 
+/// Whether a file of this name is among the logs of its folder.
+#[pyfunction]
+fn is_log(path: std::path::PathBuf) -> bool {
+    siltlog::store::is_log(&path)
+}
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
     use super::{
-        log::Log, scan::Batch, scan::Batches, scan::Scan, scan::Table, silt, write::write,
+        is_log, log::Log, scan::Batch, scan::Batches, scan::Scan, scan::Table, silt, write::write,
     };
 
     #[pymodule_export]

@@ -50,6 +50,15 @@ def test_any_arrow_table_comes_back():
     assert through_a_log(table).to_pandas()["fix"][0] == {"ids": [2**63 - 1, None]}
 
 
+def test_a_blob_may_be_larger_than_a_row():
+    values = [b"a", None, bytes(20 << 20), b""]
+    with pytest.raises(siltlog.Error, match="row"):
+        through_a_log(pa.table({"image": values}))
+    field = pa.field("image", pa.binary(), metadata={"silt.blob": "compressed"})
+    back = pa.table(through_a_log(pa.table([values], schema=pa.schema([field]))))
+    assert back["image"].to_pylist() == values and back.schema[0].equals(field, check_metadata=True)
+
+
 def test_data_frames_and_queries_can_be_written():
     columns = {"at": [NOON], "n": [1], "text": ["a"]}
     query = duckdb.sql("select timestamp '2026-05-01 12:00' as \"at\", 1 as n, 'a' as text")

@@ -12,9 +12,13 @@ use arrow_schema::{ArrowError, DataType};
 use super::to_stored_field;
 use crate::Tree;
 use crate::merge::FieldStep;
+use crate::read::share::share;
 use crate::read::{ColumnData, Values};
 
 type Result<T> = std::result::Result<T, ArrowError>;
+
+/// So many entries are worth waking a thread for.
+const SHARED_ENTRIES: usize = 50_000;
 
 /// Where a field stands among its ancestors.
 #[derive(Clone, Copy, Default)]
@@ -42,16 +46,30 @@ impl Ancestry {
 pub fn assemble_fields(
     tree: &Tree,
     steps: &[FieldStep],
-    columns: &mut [Option<ColumnData>],
+    mut columns: &mut [Option<ColumnData>],
+    threads: usize,
 ) -> Result<Vec<Option<ArrayRef>>> {
-    let fields: Vec<_> = tree.placed_children().collect();
-    let mut assemble = |(first, tree): (usize, &Tree)| {
-        field(tree, to_stored_field(tree).data_type(), Ancestry::default(), &mut columns[first..])
-    };
-    steps
+    // Only values that may be null have to be moved.
+    let moved: usize = columns
         .iter()
-        .map(|(source, _)| source.map(|source| assemble(fields[source])).transpose())
-        .collect()
+        .flatten()
+        .filter(|data| data.column.max_definition > 0)
+        .map(|data| data.entries)
+        .sum();
+    let mut fields: Vec<_> = tree
+        .children
+        .iter()
+        .map(|field| Some(field).zip(columns.split_off_mut(..field.columns())))
+        .collect();
+    let wanted = steps.iter().map(|(source, _)| fields[(*source)?].take());
+    let assemble = |(tree, columns): (&Tree, _)| {
+        field(tree, to_stored_field(tree).data_type(), Ancestry::default(), columns)
+    };
+    share(wanted, if moved >= SHARED_ENTRIES { threads } else { 1 }, &mut (), |(), field| {
+        field.map(assemble).transpose()
+    })
+    .into_iter()
+    .collect()
 }
 
 fn field(

@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | bool, integers, floats | the same |
 //! | string, bytes | `Utf8`, `Binary`; their large and view forms can be written too |
-//! | blob | `Binary` |
+//! | blob | `Binary`, marked with [`BLOB`]; within another field it is written as bytes |
 //! | enum | `Utf8`: the variant's name |
 //! | struct | `Struct` |
 //! | fixed array | `FixedSizeList` |
@@ -21,6 +21,7 @@
 
 mod adapt;
 mod assemble;
+mod blobs;
 mod flat;
 mod logical;
 mod lower;
@@ -33,12 +34,13 @@ pub(crate) use adapt::{Adapter, Stop};
 pub use arrow_array as array;
 pub use arrow_schema as types;
 pub(crate) use assemble::assemble_fields;
+pub(crate) use blobs::take_rows;
 pub(crate) use flat::with_columns;
 pub(crate) use logical::{decimal_to_bytes, logical_type_of};
 pub use logical::{logical_type, tick, type_name};
 pub use lower::to_stored_batch;
 pub use nulls::with_inherited_nulls;
 pub(crate) use raise::plain_field;
-pub use schema::{SCALE, TIME_UNIT, TYPE_NAME, UNIT, from_schema, to_field};
+pub use schema::{BLOB, SCALE, TIME_UNIT, TYPE_NAME, UNIT, from_schema, to_field};
 pub(crate) use schema::{log_metadata, to_stored_field};
 pub use shred::BatchRows;

@@ -21,6 +21,9 @@ pub const TIME_UNIT: &str = "silt.time_unit";
 
 /// The metadata key of what a field's values are, where the Arrow type does not say.
 pub const TYPE_NAME: &str = "silt.type_name";
+/// The metadata key that makes a top-level field of bytes a blob, which may be of any length: `plain`
+/// or `compressed`.
+pub const BLOB: &str = "silt.blob";
 const CLOCK: &str = "silt.clock";
 const UTC_UNIT: &str = "silt.utc_unit";
 
@@ -88,7 +91,8 @@ fn field(tree: &Tree, stored: bool) -> Field {
         Shape::Array(len) => DataType::FixedSizeList(element(), len as i32),
         Shape::List => DataType::List(element()),
     };
-    let Attributes { unit, scale, time, clock, utc, type_name, .. } = tree.attributes.clone();
+    let Attributes { unit, scale, time, clock, utc, type_name, compress, .. } =
+        tree.attributes.clone();
     let logical = logical_type_of(tree).filter(|_| !stored);
     let [time, utc] = [time, utc].map(|unit| unit.map(|unit| unit.name().into()));
     let attributes = [
@@ -96,6 +100,11 @@ fn field(tree: &Tree, stored: bool) -> Field {
         (SCALE, scale.map(|scale| scale.to_string())),
         (TIME_UNIT, time),
         (CLOCK, clock),
+        (
+            BLOB,
+            (tree.shape == Shape::Blob && !stored)
+                .then(|| if compress == Some(true) { "compressed" } else { "plain" }.into()),
+        ),
         (UTC_UNIT, utc),
         (TYPE_NAME, type_name.filter(|_| logical.is_none())),
     ];
@@ -196,7 +205,12 @@ fn from_field(field: &Field, path: &str, depth: usize) -> Result<Tree> {
             _ => stated,
         })
     };
+    let is_blob = depth == 1
+        && shape == Shape::Leaf(LeafType::Bytes)
+        && logical.is_none()
+        && text(BLOB).is_some();
     let attributes = Attributes {
+        compress: (is_blob && text(BLOB).is_some_and(|blob| blob == "compressed")).then_some(true),
         unit: text(UNIT),
         scale: attribute(field, SCALE, |scale| scale.parse().ok())?,
         time: time_unit(TIME_UNIT)?,
@@ -207,7 +221,7 @@ fn from_field(field: &Field, path: &str, depth: usize) -> Result<Tree> {
     };
     Ok(Tree {
         name: field.name().clone(),
-        shape,
+        shape: if is_blob { Shape::Blob } else { shape },
         optional: field.is_nullable() || field.data_type().is_null(),
         attributes,
         children,

@@ -187,7 +187,7 @@ impl Sieve {
     /// Which rows pass.
     pub fn evaluate(&self, scan: &Scan, mut decoded: Decoded) -> Result<BooleanBuffer> {
         let (arrays, mut no_blobs) =
-            (self.projection.assemble(scan, &mut decoded)?, |_, _: &mut Vec<u8>| Ok(()));
+            (self.projection.assemble(scan, &mut decoded, 1)?, |_, _: &mut Vec<u8>| Ok(()));
         let columns = self
             .projection
             .adapt(

@@ -7,6 +7,8 @@ use arrow_array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions};
 use arrow_schema::{Schema, SchemaRef};
 use arrow_select::filter::FilterBuilder;
 
+use siltlog_core::schema::LeafType;
+
 use super::blocks::Job;
 use super::parallel::Pool;
 use super::pieces::Cursor;
@@ -14,6 +16,8 @@ use super::plan::Plan;
 use super::{Blocks, Decoded, Effort, Projection, RowRange, Scan};
 use crate::arrow::{Adapter, Stop, log_metadata};
 use crate::{Error, Result};
+
+const FEW_BLOCKS_LEN: u64 = 2 << 20;
 
 /// The record batches of a scan, in the order of the rows.
 pub struct Batches {
@@ -41,13 +45,28 @@ impl Batches {
             )?),
         );
         let (plan, shape) = (Plan::new(&job)?, Arc::new((projection, Arc::new(schema))));
-        let (plan, pool) =
-            if threads > 1 { (None, Some(Pool::new(plan, threads))) } else { (Some(plan), None) };
-        Ok(Self {
-            maker: Maker { blocks: Blocks::following(&job, plan), shape, pending: None },
-            job,
-            pool,
-        })
+        // A few large blocks do not divide evenly among threads, and columns of numbers do.
+        let mut parts =
+            job.scan.catalog.files.iter().flat_map(|file| &file.nodes).flat_map(|node| &node.parts);
+        let has_strings = || {
+            job.scan
+                .stream()
+                .columns
+                .iter()
+                .flatten()
+                .any(|column| !matches!(column.ty, LeafType::Number(_)))
+        };
+        let is_few_blocks = job.scan.byte_len() < FEW_BLOCKS_LEN
+            && !has_strings()
+            && parts.all(|part| part.has_pages || !part.is_several);
+        let (plan, pool) = if threads > 1 && !(is_few_blocks && job.scan.catalog.files.len() == 1) {
+            (None, Some(Pool::new(plan, threads)))
+        } else {
+            (Some(plan), None)
+        };
+        let mut blocks = Blocks::following(&job, plan);
+        blocks.decoder.threads = threads;
+        Ok(Self { maker: Maker { blocks, shape, pending: None }, job, pool })
     }
 
     /// The schema of every batch. The log's metadata and the fields' attributes are in its metadata.
@@ -102,8 +121,10 @@ impl Maker {
     }
 
     fn assemble(&self, mut decoded: Decoded) -> Result<Pending> {
-        let (mut arrays, mut rows) =
-            (self.shape.0.assemble(self.blocks.scan(), &mut decoded)?, decoded.rows);
+        let (mut arrays, mut rows) = (
+            self.shape.0.assemble(self.blocks.scan(), &mut decoded, self.blocks.decoder.threads)?,
+            decoded.rows,
+        );
         if let Some(kept) = decoded.kept.finish() {
             let filter = FilterBuilder::new(&BooleanArray::from(kept)).optimize().build();
             arrays

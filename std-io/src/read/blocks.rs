@@ -142,7 +142,7 @@ pub struct Blocks {
     waiting: Option<Task>,
     /// The start of the next batch, likewise.
     held: Option<Decoded>,
-    decoder: Decoder,
+    pub(super) decoder: Decoder,
     pub skipped: Vec<RowRange>,
 }
 

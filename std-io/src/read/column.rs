@@ -5,7 +5,7 @@ use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use siltlog_core::coding::Error;
 use siltlog_core::coding::hybrid::Run;
 use siltlog_core::coding::numeric::{Number, NumberType};
-use siltlog_core::content::{Chunk, Chunks, ContentError, Levels};
+use siltlog_core::content::{Chunk, ContentError, Levels};
 use siltlog_core::record::{Leaves, Place};
 use siltlog_core::schema::{Column, LeafType};
 
@@ -84,6 +84,11 @@ impl ColumnData {
         Self { column, entries: 0, values, levels, usage: None }
     }
 
+    /// About how many numbers take as long to decode as one of its values.
+    pub(super) fn weight(&self) -> usize {
+        if let Values::Strings(_) = self.values { 8 } else { 1 }
+    }
+
     pub(super) fn inspected(self, is_wanted: bool) -> Self {
         Self { usage: is_wanted.then(Box::default), ..self }
     }
@@ -93,7 +98,7 @@ impl ColumnData {
         host: Host,
         chunk: Chunk,
         rows: usize,
-        chunks: &mut Chunks,
+        charge: impl FnMut(usize) -> Result<(), ContentError>,
         scratch: &mut Scratch,
     ) -> Result<(), ContentError> {
         fn numbers<T: Number>(
@@ -120,7 +125,7 @@ impl ColumnData {
             Values::F32(values) => numbers(host, &chunk, values, count, usage)?,
             Values::F64(values) => numbers(host, &chunk, values, count, usage)?,
             Values::Strings(strings) => {
-                let new = strings.append(host, &chunk, count, chunks, scratch)?;
+                let new = strings.append(host, &chunk, count, charge, scratch)?;
                 usage.into_iter().for_each(|usage| usage.add_strings(new, count))
             }
         }

@@ -1,6 +1,8 @@
 //! Decoding the wanted columns of blocks, one after another, into a batch.
 
+use std::cmp::Reverse;
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use siltlog_core::coding::numeric::NumberType;
@@ -10,6 +12,7 @@ use siltlog_core::schema::{Column, LeafType};
 
 use super::column::{ColumnData, Values};
 use super::pieces::{Cursor, Pieces};
+use super::share::share;
 use super::strings::Scratch;
 use super::survey::SchemaId;
 use super::{Catalog, Scan};
@@ -28,6 +31,9 @@ const NUMBERS: Column = Column {
 const PAGE_LEN: u64 = 64 << 10;
 const PAGE_OVERHEAD: u64 = 23;
 const PAGE_DOUBT: u64 = 12;
+
+/// A block is worth waking a thread for if it is as much work as so many numbers.
+const SHARED_WEIGHT: usize = 25_000;
 
 /// Some stored rows of one of a file's spans.
 #[derive(Clone)]
@@ -189,6 +195,8 @@ impl Stored<'_> {
 
 #[derive(Default)]
 pub struct Decoder {
+    /// How many may share the columns of a large block.
+    pub threads: usize,
     host: Host,
     scratch: Scratch,
     gathered: Vec<u8>,
@@ -232,30 +240,53 @@ impl Decoder {
             len: 0,
         });
 
-        let mut chunks = block.chunks();
-        let (host, scratch, has_all) = (self.host, &mut self.scratch, stored.paged.is_none());
-        let mut take = |column: Column, data: &mut Option<ColumnData>| match data {
-            Some(data) => {
-                data.append(host, chunks.next_chunk(column)?, block.rows, &mut chunks, scratch)
-            }
-            None if has_all => chunks.next_chunk(column).map(drop),
-            None => Ok(()),
+        let failed = |index: usize, cause| Error::Column {
+            offset,
+            column: stream.versions[version]
+                .column_names()
+                .into_iter()
+                .nth(index)
+                .unwrap_or(crate::ROW.into()),
+            cause,
         };
-        for index in 0..columns.len() + usize::from(log.is_compacted) {
-            let (column, data) = columns
-                .get(index)
-                .zip(decoded.columns.get_mut(index))
-                .unwrap_or((&NUMBERS, &mut decoded.numbers));
-            if let Err(cause) = take(*column, data) {
-                return Err(Error::Column {
-                    offset,
-                    column: stream.versions[version]
-                        .column_names()
-                        .into_iter()
-                        .nth(index)
-                        .unwrap_or(crate::ROW.into()),
-                    cause,
-                });
+        let (mut chunks, host, mut shared) = (block.chunks(), self.host, Vec::new());
+        let is_shared = self.threads > 1
+            && block.rows * decoded.columns.iter().flatten().map(ColumnData::weight).sum::<usize>()
+                >= SHARED_WEIGHT;
+        let all = columns
+            .iter()
+            .zip(&mut decoded.columns)
+            .chain(log.is_compacted.then_some((&NUMBERS, &mut decoded.numbers)));
+        for (index, (&column, data)) in
+            all.enumerate().filter(|(_, (_, data))| data.is_some() || stored.paged.is_none())
+        {
+            let chunk = chunks.next_chunk(column).map_err(|cause| failed(index, cause))?;
+            let Some(data) = data else { continue };
+            if is_shared {
+                shared.push((index, chunk, data));
+            } else {
+                data.append(host, chunk, block.rows, |len| chunks.charge(len), &mut self.scratch)
+                    .map_err(|cause| failed(index, cause))?;
+            }
+        }
+        if is_shared {
+            shared.sort_by_key(|(_, chunk, data)| Reverse((data.weight(), chunk.stored_len)));
+            let chunks = Mutex::new(&mut chunks);
+            let charge = |len| chunks.lock().unwrap_or_else(PoisonError::into_inner).charge(len);
+            let results = share(
+                shared.into_iter(),
+                self.threads,
+                &mut self.scratch,
+                |scratch, (index, chunk, data)| {
+                    data.append(host, chunk, block.rows, charge, scratch)
+                        .err()
+                        .map(|cause| (index, cause))
+                },
+            );
+            if let Some((index, cause)) =
+                results.into_iter().flatten().min_by_key(|failure| failure.0)
+            {
+                return Err(failed(index, cause));
             }
         }
         decoded.len += chunks.finish().map_err(|cause| Error::Frame { offset, cause })?;

@@ -13,7 +13,7 @@ use crate::Result;
 use crate::kernels::Host;
 
 /// A file of less than this is read sooner than searched.
-const LEAST_INDEXED_LEN: u64 = 256 << 10;
+pub const LEAST_INDEXED_LEN: u64 = 256 << 10;
 /// The search for an index frame reads so much at a time,
 const SEARCH_STEP: u64 = 76 << 10;
 /// and gives up after this share of the file that is not pages, or after so much in all.
@@ -103,7 +103,7 @@ pub fn roots(source: &Source, context: Context, pass: &mut Window) -> Result<Vec
         let start = end.saturating_sub(SEARCH_STEP.max(searched[1] / 2));
         let mut window = Window::over(source, start..end + FRAME_LEN)?;
         let bytes = window.at(start, 0)?;
-        if roots.is_empty() {
+        if roots.is_empty() && source.in_memory().is_none() {
             tail = [&bytes[..(end - start) as usize], &tail].concat();
         }
         let kinds: Vec<_> = markers(bytes)

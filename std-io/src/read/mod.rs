@@ -21,6 +21,7 @@ mod projection;
 pub(crate) mod provenance;
 mod rows;
 mod scan;
+pub(crate) mod share;
 mod source;
 mod split;
 mod strings;

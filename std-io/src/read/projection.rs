@@ -165,7 +165,12 @@ impl Projection {
     }
 
     /// For each output, the array to make it of, if the rows' version has one.
-    pub fn assemble(&self, scan: &Scan, decoded: &mut Decoded) -> Result<Vec<Option<ArrayRef>>> {
+    pub fn assemble(
+        &self,
+        scan: &Scan,
+        decoded: &mut Decoded,
+        threads: usize,
+    ) -> Result<Vec<Option<ArrayRef>>> {
         let catalog = &scan.catalog;
         let dates = self.clocks.as_ref().map(|(anchors, times)| {
             TimestampNanosecondArray::from(anchors.date(catalog, &times[decoded.version], decoded))
@@ -183,6 +188,7 @@ impl Projection {
             &scan.stream().versions[decoded.version],
             &self.merged.steps[decoded.version],
             &mut decoded.columns,
+            threads,
         )?;
         let arrays = self.outputs.iter().map(|output| -> Option<ArrayRef> {
             Some(match output {

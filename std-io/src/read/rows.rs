@@ -129,7 +129,7 @@ impl<T: Record> Rows<T> {
             return Ok(sources.filter_map(|column| decoded.columns[column].take()).collect());
         }
 
-        let stored = assemble_fields(tree, steps, &mut decoded.columns)?;
+        let stored = assemble_fields(tree, steps, &mut decoded.columns, 1)?;
         let mut no_blobs = |_, _: &mut Vec<u8>| Err(Error::LostPiece { offset: None, within: 0 });
         let mut adapter = Adapter::new(&mut no_blobs, false);
         let arrays = stored.into_iter().zip(steps).zip(self.schema.fields()).map(

@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use bytes::Bytes;
 
 use super::dump;
+use super::index::LEAST_INDEXED_LEN;
 use crate::store::{Entry, is_remote, read_remote};
 use crate::{Error, Result};
 
@@ -41,6 +42,8 @@ pub struct Stored {
     path: PathBuf,
     /// Without one, each read opens the file: there may be more files than a process can have open.
     handle: Option<Mutex<File>>,
+    /// All of a file that is so small that opening reads all of it anyway.
+    whole: OnceLock<Bytes>,
     len: u64,
     traffic: [AtomicU64; 2],
 }
@@ -85,7 +88,15 @@ impl Source {
             let mut bytes = Vec::new();
             file.read_to_end(&mut bytes).map(|_| Self::Memory(bytes.into()))
         };
-        open().map_err(|cause: io::Error| Error::Open { path: path.into(), cause })
+        let source = open().map_err(|cause: io::Error| Error::Open { path: path.into(), cause })?;
+        if let Self::Stored(file) = &source
+            && file.len < LEAST_INDEXED_LEN
+        {
+            let mut bytes = Vec::with_capacity(file.len as usize);
+            file.read(0, file.len, &mut bytes)?;
+            file.whole.get_or_init(|| bytes.into());
+        }
+        Ok(source)
     }
 
     pub fn of(Entry { path, len }: Entry) -> Self {
@@ -100,6 +111,7 @@ impl Source {
         Self::Stored(Arc::new(Stored {
             path,
             handle: handle.map(Mutex::new),
+            whole: OnceLock::new(),
             len,
             traffic: Default::default(),
         }))
@@ -168,10 +180,18 @@ impl Source {
         }
     }
 
+    pub fn in_memory(&self) -> Option<&Bytes> {
+        match self {
+            Self::Memory(bytes) => Some(bytes),
+            Self::Stored(file) => file.whole.get(),
+            _ => None,
+        }
+    }
+
     /// What the source has of a range, in one read.
     pub fn fetch(&self, range: std::ops::Range<u64>) -> Result<Bytes> {
         let (start, end) = (range.start.min(self.len()), range.end.min(self.len()));
-        if let Self::Memory(bytes) = self {
+        if let Some(bytes) = self.in_memory() {
             return Ok(bytes.slice(start as usize..end as usize));
         }
         let mut bytes = Vec::with_capacity((end - start) as usize);
@@ -242,7 +262,7 @@ pub struct Window {
 
 impl Window {
     pub fn new(source: &Source) -> Self {
-        let fetched = if let Source::Memory(bytes) = source { bytes.clone() } else { Bytes::new() };
+        let fetched = source.in_memory().cloned().unwrap_or_default();
         Self {
             source: source.clone(),
             fetched: (0, fetched),
@@ -260,7 +280,7 @@ impl Window {
 
     /// Takes bytes of the source that have been read already.
     pub fn keep(&mut self, start: u64, bytes: Vec<u8>) {
-        if !matches!(self.source, Source::Memory(_)) {
+        if self.source.in_memory().is_none() {
             self.fetched = (start, bytes.into());
         }
     }

@@ -1,6 +1,6 @@
 //! Columns of text and bytes, decoded to offsets and data as Arrow lays them out.
 
-use siltlog_core::content::{Chunk, Chunks, ContentError, Strings};
+use siltlog_core::content::{Chunk, ContentError, Strings};
 
 use super::column::grow;
 use crate::kernels::{Host, HostInflater};
@@ -40,7 +40,7 @@ impl StringData {
         host: Host,
         chunk: &Chunk<'a>,
         count: usize,
-        chunks: &mut Chunks,
+        mut charge: impl FnMut(usize) -> Result<(), ContentError>,
         scratch: &mut Scratch,
     ) -> Result<Strings<'a>, ContentError> {
         let Scratch { references, lengths, starts, new, inflater } = scratch;
@@ -48,7 +48,7 @@ impl StringData {
         lengths.resize(count, 0);
         let strings = host.strings(chunk, references, lengths)?;
         let lengths = &lengths[..strings.count];
-        chunks.charge(strings.len)?;
+        charge(strings.len)?;
 
         let mut end = self.bytes.len();
         if strings.count == count {
@@ -60,9 +60,13 @@ impl StringData {
             return Ok(strings);
         }
 
-        let total = strings_of(references)
-            .fold(0usize, |total, string| total.saturating_add(lengths[string] as usize));
-        chunks.charge(total - strings.len)?;
+        // Each new string counts once, and the length of an earlier one is found without counting them.
+        let repeated = references.iter().map(|&reference| {
+            lengths.get(usize::from(reference).wrapping_sub(1)).map_or(0, |&len| u64::from(len))
+        });
+        let total = usize::try_from(repeated.sum::<u64>())
+            .map_or(usize::MAX, |repeated| repeated.saturating_add(strings.len));
+        charge(total - strings.len)?;
         new.resize(strings.len + STRIDE, 0);
         strings.decode(inflater, new)?;
         starts.clear();
@@ -71,17 +75,19 @@ impl StringData {
         );
 
         grow(&mut self.bytes, total + STRIDE);
-        self.offsets.extend(strings_of(references).map(|string| {
+        // As slices, their bounds stay in registers.
+        let (bytes, new, starts) = (&mut self.bytes[..], &new[..], &starts[..]);
+        self.offsets.extend(strings_of(references).map(move |string| {
             let (start, len) = (starts[string] as usize, lengths[string] as usize);
             if len <= STRIDE {
-                self.bytes[end..end + STRIDE].copy_from_slice(&new[start..start + STRIDE]);
+                bytes[end..end + STRIDE].copy_from_slice(&new[start..start + STRIDE]);
             } else {
-                self.bytes[end..end + len].copy_from_slice(&new[start..start + len]);
+                bytes[end..end + len].copy_from_slice(&new[start..start + len]);
             }
             end += len;
             end as i32
         }));
-        self.bytes.truncate(end);
+        self.bytes.truncate(self.bytes.len() - STRIDE);
         Ok(strings)
     }
 }

@@ -119,14 +119,19 @@ impl Entry {
         Ok(Self { path: path.into(), len: len.map_err(failed(path))? })
     }
 
-    fn is_log(&self) -> bool {
-        let is_hidden =
-            self.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        !is_hidden
-            && self.path.extension().is_some_and(|own| {
-                EXTENSIONS.iter().any(|extension| own.eq_ignore_ascii_case(extension))
-            })
+    /// An empty object is how some programs make a folder.
+    fn is_folder_marker(&self) -> bool {
+        self.len == 0 && is_remote(&self.path)
     }
+}
+
+/// Whether a file of this name is among the logs of its folder.
+pub fn is_log(path: &Path) -> bool {
+    let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    !is_hidden
+        && path.extension().is_some_and(|own| {
+            EXTENSIONS.iter().any(|extension| own.eq_ignore_ascii_case(extension))
+        })
 }
 
 /// What a path stands for, by name: a file, the logs at any depth of a folder, or what a glob matches.
@@ -160,11 +165,14 @@ pub fn list(path: &Path) -> Result<Vec<Entry>> {
                 .collect::<Result<Vec<_>>>()?
                 .concat()
         }
-        (Err(error), None) if is_missing(&error) && is_remote(path) => {
-            s3::list(path).map_err(failed(path))?.into_iter().filter(Entry::is_log).collect()
-        }
+        (Err(error), None) if is_missing(&error) && is_remote(path) => s3::list(path)
+            .map_err(failed(path))?
+            .into_iter()
+            .filter(|entry| is_log(&entry.path))
+            .collect(),
         (entry, _) => vec![entry?],
     };
+    entries.retain(|entry| !entry.is_folder_marker());
     entries.sort_by(|a, b| a.path.cmp(&b.path));
     entries.dedup_by(|a, b| a.path == b.path);
     if entries.is_empty() { Err(Error::NoFiles(path.into())) } else { Ok(entries) }
@@ -175,7 +183,7 @@ fn logs_in(folder: &Path) -> Result<Vec<Entry>> {
     for found in walkdir::WalkDir::new(folder).follow_links(true) {
         let found = found.map_err(|error| failed(folder)(error.into()))?;
         if found.file_type().is_file() {
-            logs.extend(Some(Entry::at(found.path())?).filter(Entry::is_log));
+            logs.extend(Some(Entry::at(found.path())?).filter(|entry| is_log(&entry.path)));
         }
     }
     Ok(logs)

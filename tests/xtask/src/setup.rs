@@ -100,7 +100,7 @@ pub fn python() -> Result<PathBuf> {
         run(Command::new("python3").args(["-m", "venv"]).arg(&environment))
             .context("the checks need Python 3 with venv")?;
         run(Command::new(&python)
-            .args("-m pip install --quiet --disable-pip-version-check --no-compile -r".split(' '))
+            .args("-m pip install --quiet --disable-pip-version-check -r".split(' '))
             .arg(&wanted))?;
         fs::copy(wanted, installed)?;
     }

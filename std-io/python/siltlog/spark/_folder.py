@@ -9,10 +9,9 @@ from pathlib import PurePosixPath
 
 from pyarrow import fs
 
-from .. import ArgumentError
+from .. import ArgumentError, _native
 
 _S3 = "s3://"
-_LOG_SUFFIXES = (".silt", ".slt")
 
 
 @dataclass(frozen=True)
@@ -30,11 +29,7 @@ class Folder:
             raise ArgumentError(f"{self.url} is a file, and Spark writes a folder of logs")
         found = files.get_file_info(fs.FileSelector(root, allow_not_found=True, recursive=True))
         paths = (PurePosixPath(file.path).relative_to(root) for file in found if file.is_file)
-        return sorted(
-            str(path)
-            for path in paths
-            if path.suffix.lower() in _LOG_SUFFIXES and not path.name.startswith(".")
-        )
+        return sorted(filter(_native.is_log, map(str, paths)))
 
     def make(self, subfolder: str) -> None:
         if not self.url.startswith(_S3):

@@ -169,7 +169,7 @@ def test_a_write_that_could_lose_rows_is_refused(
         writer(tmp_path / name, table, overwrite, **options)
 
 
-def test_a_folder_may_be_named_like_a_log(write_without_spark, tmp_path):
+def test_a_folder_may_be_named_like_a_log(write_without_spark, folder):
     for number in (1, 2):
-        write_without_spark(tmp_path / "out.silt", pa.table({"id": [number]}), overwrite=True)
-        assert ids(tmp_path / "out.silt") == [number]
+        write_without_spark(f"{folder}/out.silt", pa.table({"id": [number]}), overwrite=True)
+        assert ids(f"{folder}/out.silt") == [number]
