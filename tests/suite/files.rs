@@ -56,7 +56,10 @@ fn a_file_that_changes_under_a_scan_is_an_error() {
     log.push(stream, &capture(1)).unwrap();
     log.finish().unwrap();
 
-    let (reader, mut bytes) = (Reader::open(&path).unwrap(), std::fs::read(&path).unwrap());
+    // A small file is read once, when it is opened, so this one is padded.
+    let mut bytes = [std::fs::read(&path).unwrap(), vec![0; 256 << 10]].concat();
+    std::fs::write(&path, &bytes).unwrap();
+    let reader = Reader::open(&path).unwrap();
     bytes[1000] ^= 1;
     for changed in [&bytes[..], &bytes[..500]] {
         std::fs::write(&path, changed).unwrap();

@@ -5,9 +5,14 @@
 //! whole file, and most files are read once.
 
 mod convert;
+mod encoding;
 mod facts;
+mod head;
 mod headings;
 mod layout;
+mod nest;
+mod notes;
+mod options;
 mod plan;
 mod records;
 mod rows;
@@ -16,26 +21,22 @@ mod sheet;
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use arrow_array::RecordBatch;
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use clap::Args;
 use encoding_rs::Encoding;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use pariter::IteratorExt;
 use siltlog::Tree;
 use siltlog::core::schema::{LeafType, Shape};
 
-use super::dates::DateOrder;
-use super::numbers::DecimalMark;
-use crate::binary::Binary;
 use crate::progress::Progress;
 use convert::Converter;
+use encoding::{guess_encoding, text};
 use facts::{Facts, is_quoted_code};
 use layout::Layout;
+pub use options::Options;
 use plan::{Evidence, Plan};
 use records::Records;
 use rows::{Count, Oddities};
@@ -45,45 +46,8 @@ use sheet::Sheet;
 const HEAD_LEN: u64 = 1 << 20;
 /// A log repeats its header, which has the title.
 const MAX_TITLE_LEN: usize = 1024;
-const READ_LEN: usize = 64 << 10;
 /// The rows that suggest how columns are read.
 const FIRST_ROWS: usize = 1024;
-
-/// How to read text, where the file does not make that plain.
-#[derive(Args)]
-#[command(next_help_heading = "For text, where the file does not make it plain")]
-pub struct Options {
-    /// The decimal mark
-    #[arg(long, value_enum)]
-    pub decimal: Option<DecimalMark>,
-    /// The order of the numbers in a date such as 05/06/24
-    #[arg(long, value_enum, value_name = "ORDER")]
-    pub dates: Option<DateOrder>,
-    /// What parts the cells: a character, tab or space
-    #[arg(long, value_name = "CHARACTER", value_parser = separator)]
-    separator: Option<u8>,
-    /// The line that has the columns' names, from 1; or 0 if none has
-    #[arg(long, value_name = "LINE")]
-    header: Option<u64>,
-    /// Such as utf-8, latin1, utf-16le or shift_jis
-    #[arg(long, value_name = "NAME", value_parser = |name: &str| Encoding::for_label(name.as_bytes()).context("no encoding has that name"))]
-    encoding: Option<&'static Encoding>,
-    /// How bytes are spelled
-    #[arg(long, value_enum, default_value_t)]
-    pub binary: Binary,
-    /// Keep the ' that guards a formula
-    #[arg(long)]
-    verbatim: bool,
-}
-
-fn separator(text: &str) -> Result<u8> {
-    Ok(match text.as_bytes() {
-        b"tab" | b"\\t" => b'\t',
-        b"space" => b' ',
-        &[byte] if !b"\"\r\n".contains(&byte) => byte,
-        _ => bail!("expected one ASCII character, tab or space"),
-    })
-}
 
 pub struct Table<'a> {
     path: &'a Path,
@@ -93,48 +57,9 @@ pub struct Table<'a> {
     layout: Layout,
 }
 
-/// Takes the batches of a schema, and gives how many rows they had.
+/// Takes a schema and its batches.
 pub type Consumer<'a, T> =
     dyn FnMut(&Tree, &mut dyn Iterator<Item = Result<RecordBatch>>) -> Result<T> + 'a;
-
-/// The first bytes that are not ASCII show the encoding, unless a byte-order mark has.
-fn guess_encoding(file: File) -> Result<&'static Encoding> {
-    let (mut input, mut detector) =
-        (BufReader::with_capacity(READ_LEN, file), EncodingDetector::new(Iso2022JpDetection::Deny));
-    if Encoding::for_bom(input.fill_buf()?).is_some() {
-        return Ok(encoding_rs::UTF_8);
-    }
-    while let bytes @ [_, ..] = input.fill_buf()?
-        && !detector.feed(bytes, false)
-    {
-        input.consume(input.buffer().len());
-    }
-    // The library takes the µ of a unit for half of a Chinese character.
-    let has_only_signs = !input.buffer().is_ascii()
-        && input
-            .buffer()
-            .iter()
-            .all(|byte| byte.is_ascii() || b"\xb0\xb1\xb2\xb3\xb5\xb7".contains(byte));
-    Ok(if has_only_signs {
-        encoding_rs::WINDOWS_1252
-    } else {
-        detector.guess(None, Utf8Detection::Allow)
-    })
-}
-
-fn text(file: impl Read, encoding: &'static Encoding) -> impl BufRead {
-    // UTF-8 is passed on as it is, so that a byte that is none can be named rather than replaced.
-    let encoding = Some(encoding).filter(|&encoding| encoding != encoding_rs::UTF_8);
-    BufReader::with_capacity(
-        READ_LEN,
-        DecodeReaderBytesBuilder::new()
-            .encoding(encoding)
-            .bom_override(true)
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(file),
-    )
-}
 
 impl<'a> Table<'a> {
     pub fn open(path: &'a Path, schema: Option<&'a Tree>, options: &'a Options) -> Result<Self> {
@@ -314,59 +239,6 @@ impl<'a> Table<'a> {
             consume(&plan.tree, &mut batches)
         })?;
         Ok((done, self.notes(plan, oddities, &missing)))
-    }
-
-    fn notes(
-        &self,
-        plan: &Plan,
-        Oddities { headers, comments, short }: Oddities,
-        missing: &[Count],
-    ) -> Vec<String> {
-        let Layout { header_line, units_line, first_line, title, .. } = &self.layout;
-        let units =
-            units_line.map_or(String::new(), |line| format!(", their units on line {line}"));
-        let place = match header_line {
-    None => Some(format!("no line has the columns' names, and the rows start at line {first_line}; if one has, name it with --header")),
-    Some(header) => (!title.is_empty() || units_line.is_some() || self.layout.is_header_guessed).then(|| format!("the names are on line {header}{units}, and the rows start at line {first_line}; if not, say so with --header")),
-};
-        let encoding = (self.options.encoding.is_none() && self.encoding != encoding_rs::UTF_8)
-            .then(|| {
-                format!(
-                    "the text is read as {}; if it is not, say so with --encoding",
-                    self.encoding.name()
-                )
-            });
-        let counted = |count: Count, what: String| {
-            (count.times > 0).then(|| {
-                format!(
-                    "{what}: line {}{}",
-                    count.line,
-                    if count.times > 1 {
-                        format!(" and {} more", count.times - 1)
-                    } else {
-                        String::new()
-                    }
-                )
-            })
-        };
-        let odd = [
-            (headers, "the header comes again, and is left out"),
-            (comments, "remarks and totals are left out"),
-            (short, "rows end early, and their other cells are null"),
-        ]
-        .map(|(count, what)| counted(count, what.into()));
-        let nulls = plan.columns.iter().zip(missing).map(|(column, &count)| {
-            counted(
-                count,
-                format!("words such as NA are null in the column {:?}", column.field.name),
-            )
-        });
-        encoding
-            .into_iter()
-            .chain(place)
-            .chain(plan.notes.iter().cloned())
-            .chain(odd.into_iter().chain(nulls).flatten())
-            .collect()
     }
 }
 
