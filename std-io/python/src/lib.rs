@@ -1,10 +1,12 @@
 //! `siltlog._native`: the crate `siltlog`, as the Python package uses it. `_native.pyi` has its types.
 
+mod batches;
 mod capsules;
 mod error;
 mod log;
 mod patience;
 mod scan;
+mod table;
 mod write;
 
 use pyo3::prelude::*;
@@ -29,7 +31,8 @@ fn is_log(path: std::path::PathBuf) -> bool {
 mod _native {
     #[pymodule_export]
     use super::{
-        is_log, log::Log, scan::Batch, scan::Batches, scan::Scan, scan::Table, silt, write::write,
+        batches::Batches, is_log, log::Log, scan::Scan, silt, table::Batch, table::Table,
+        write::write,
     };
 
     #[pymodule_export]

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use siltlog::{Health, OpenOptions, Reader, RowRange};
+use siltlog::{Health, OpenOptions, Reader};
 
 use crate::error::raise;
 use crate::patience::{BRIEF_LEN, patiently};
@@ -34,10 +34,6 @@ struct State {
     lost_rows: u64,
     notes: Vec<String>,
     bad_files: Vec<String>,
-}
-
-pub fn ranges(rows: &[RowRange]) -> Vec<String> {
-    rows.iter().map(|rows| format!("{rows} were skipped")).collect()
 }
 
 #[pymethods]
